@@ -1,0 +1,69 @@
+// What every binding needs: checked array views, and a way to run without the GIL.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <chrono>
+#include <initializer_list>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/matrix.hpp"
+#include "core/parallel.hpp"
+
+namespace boltz {
+
+namespace py = pybind11;
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+inline void require(bool condition, const std::string& message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+// The array itself, never a copy, if it is C-ordered with this type and shape (-1 allows any
+// size). Models can come from files or be edited by hand, so no binding trusts a shape.
+template <class T>
+Array<T> checked(py::handle object, const char* name, std::initializer_list<py::ssize_t> shape) {
+  bool valid = py::isinstance<Array<T>>(object);
+  const auto array = py::reinterpret_borrow<Array<T>>(object);
+  valid = valid && array.ndim() == py::ssize_t(shape.size());
+  std::string wanted;
+  int axis = 0;
+  for (py::ssize_t size : shape) {
+    valid = valid && (size < 0 || array.shape(axis) == size);
+    wanted += (axis++ ? ", " : "") + (size < 0 ? "any" : std::to_string(size));
+  }
+  if (valid) return array;
+  throw std::invalid_argument(std::string(name) + " must be a C-ordered " +
+                              std::string(py::str(py::dtype::of<T>())) + " array of shape (" +
+                              wanted + ")");
+}
+
+// Hands a vector's memory to NumPy.
+template <class T>
+Array<T> to_array(std::vector<T>&& values) {
+  auto* owner = new std::vector<T>(std::move(values));
+  const py::capsule base(owner, [](void* p) { delete static_cast<std::vector<T>*>(p); });
+  return Array<T>(py::ssize_t(owner->size()), owner->data(), base);
+}
+
+// Runs kernel(context) with the GIL released. Polling the context answers Ctrl-C.
+template <class Kernel>
+auto run(int n_threads, Kernel&& kernel) {
+  using Clock = std::chrono::steady_clock;
+  require(n_threads >= 1, "n_threads must be at least 1");
+  const Context context{n_threads, [last = Clock::now()]() mutable {
+                          if (Clock::now() - last < std::chrono::milliseconds(100)) return;
+                          const py::gil_scoped_acquire gil;
+                          if (PyErr_CheckSignals()) throw py::error_already_set();
+                          last = Clock::now();
+                        }};
+  const py::gil_scoped_release no_gil;
+  return kernel(context);
+}
+
+}  // namespace boltz

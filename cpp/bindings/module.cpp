@@ -1,0 +1,37 @@
+#include "bindings/common.hpp"
+#include "core/simd.hpp"
+
+namespace boltz {
+
+void bind_matrix(py::module_ module);
+
+namespace {
+
+// Python asks the baseline module before it imports any other.
+bool cpu_has_avx2() {
+#if defined(__x86_64__)
+  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __builtin_cpu_supports("bmi2");
+#else
+  return false;
+#endif
+}
+
+void bind_system(py::module_ module) {
+  module.attr("vector_bits") = 32 * kLanes;
+#if defined(__clang__)
+  module.attr("compiler") = __VERSION__;
+#else
+  module.attr("compiler") = "GCC " __VERSION__;
+#endif
+  module.def("cpu_has_avx2", &cpu_has_avx2);
+  module.def("max_threads", &max_threads);
+}
+
+}  // namespace
+}  // namespace boltz
+
+PYBIND11_MODULE(BOLTZCORE_MODULE, module) {
+  boltz::bind_system(module.def_submodule("system"));
+  boltz::bind_matrix(module.def_submodule("matrix"));
+}

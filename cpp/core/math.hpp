@@ -1,0 +1,66 @@
+// Elementary functions on vectors, good to a few units in the last place of a float.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "core/simd.hpp"
+
+namespace boltz {
+
+// Exactly 0 below -87.7, and saturates at e^88.
+inline Floats exp(Floats x) {
+  x = min(broadcast(88.f), max(broadcast(-88.f), x));
+  constexpr float kRound = 12582912.f;  // 1.5 * 2^23: adding it leaves an integer in the low bits
+  const Floats shifted = x * 1.44269504f + kRound;
+  const Floats n = shifted - kRound;
+  const Floats r = x - n * 0.693359375f + n * 2.12194440e-4f;  // x - n log 2, in two exact parts
+  Floats series = r * (1.f / 720) + 1.f / 120;
+  for (float coefficient : {1.f / 24, 1.f / 6, 0.5f, 1.f, 1.f}) series = series * r + coefficient;
+  return series * Floats((Words(shifted) + 127) << 23);
+}
+
+// For positive, normal x.
+inline Floats log(Floats x) {
+  const Ints exponent = Ints(Words(x) - 0x3f3504f3) >> 23;  // leaves a mantissa in [2^-1/2, 2^1/2)
+  const Floats mantissa = Floats(Words(x) - (Words(exponent) << 23));
+  const Floats t = (mantissa - 1.f) / (mantissa + 1.f), t2 = t * t;  // log m = 2 atanh t
+  const Floats series = ((t2 * (2.f / 7) + 2.f / 5) * t2 + 2.f / 3) * t2 + 2.f;
+  return to_floats(exponent) * 0.693147181f + t * series;
+}
+
+// Exactly 0 below -87.
+inline Floats sigmoid(Floats x) { return x < -87.f ? Floats{} : 1.f / (1.f + exp(-x)); }
+
+inline double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
+
+// The sum of log(1 + e^x) over x = input(0), input(kLanes), ... below n. Each term is
+// max(x, 0) + log(1 + e^-|x|), and the second parts share one logarithm through their product.
+template <class Input>
+inline double sum_softplus(int n, Input&& input) {
+  constexpr int kRun = 32 * kLanes;
+  double total = 0;
+  for (int begin = 0; begin < n; begin += kRun) {
+    Floats linear{}, excess{};  // the product is 1 + excess, which keeps small terms precise
+    for (int j = begin; j < std::min(n, begin + kRun); j += kLanes) {
+      const Floats x = input(j);
+      linear += max(Floats{}, x);
+      excess += exp(-abs(x)) * (excess + 1.f);
+    }
+    const Floats product = 1.f + excess;
+    const Floats logs = log(product) + (excess - (product - 1.f)) / product;
+    for (int lane = 0; lane < kLanes; ++lane) total += double(linear[lane]) + logs[lane];
+  }
+  return total;
+}
+
+template <class T>
+double log_sum_exp(std::span<T> terms) {
+  const double largest = *std::max_element(terms.begin(), terms.end());
+  double total = 0;
+  for (double term : terms) total += std::exp(term - largest);
+  return largest + std::log(total);
+}
+
+}  // namespace boltz

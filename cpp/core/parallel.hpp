@@ -1,0 +1,57 @@
+// Threads and interrupts. OpenMP is optional, and appears only here.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+namespace boltz {
+
+// How one call into the core may run.
+struct Context {
+  int n_threads = 1;
+  std::function<void()> check_interrupt;  // throws to stop the call
+
+  // Cheap. Call it on the calling thread, between parallel loops, wherever the state is whole.
+  void poll() const {
+    if (check_interrupt) check_interrupt();
+  }
+};
+
+// OpenMP's current limit; 1 without OpenMP and in a forked child, where its runtime would hang.
+int max_threads();
+
+namespace detail {
+using Task = void (*)(void* body, int64_t task, int worker);
+void run_tasks(int n_threads, int64_t n_tasks, Task task, void* body);
+}  // namespace detail
+
+// Calls body(task, worker) for each task below n_tasks, with worker < context.n_threads and
+// subnormals flushed. `work` estimates the cycles of the whole loop: a short one stays on this
+// thread. Results must not depend on `worker`, which only selects scratch space. An exception
+// from the body is rethrown here.
+template <class Body>
+void parallel_for(const Context& context, int64_t n_tasks, double work, Body body) {
+  constexpr double kWorthThreads = 20'000;
+  const int n_threads = work < kWorthThreads ? 1 : std::min<int64_t>(context.n_threads, n_tasks);
+  detail::run_tasks(
+      n_threads, n_tasks,
+      [](void* f, int64_t task, int worker) { (*static_cast<Body*>(f))(task, worker); }, &body);
+}
+
+// Scratch space for each worker, on cache lines of its own.
+template <class T>
+class PerWorker {
+ public:
+  explicit PerWorker(const Context& context) : slots_(context.n_threads) {}
+  T& operator[](int worker) { return slots_[worker].value; }
+
+ private:
+  struct alignas(128) Slot {
+    T value;
+  };
+  std::vector<Slot> slots_;
+};
+
+}  // namespace boltz

@@ -1,0 +1,22 @@
+"""The compiled core: one module for each instruction set, of which this imports the fastest."""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+_baseline = import_module("._baseline", __name__)
+available = ["baseline", "avx2"] if _baseline.system.cpu_has_avx2() else ["baseline"]
+instruction_set = os.environ.get("BOLTZCORE_SIMD") or available[-1]
+if instruction_set not in available:
+    raise ImportError(f"BOLTZCORE_SIMD must be one of {available} here, got {instruction_set!r}")
+_module = import_module(f"._{instruction_set}", __name__)
+
+if TYPE_CHECKING:
+    from . import matrix as matrix
+    from . import system as system
+else:
+
+    def __getattr__(area: str) -> Any:
+        if area.startswith("_"):
+            raise AttributeError(area)
+        return getattr(_module, area)
