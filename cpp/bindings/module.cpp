@@ -3,6 +3,7 @@
 
 namespace boltz {
 
+void bind_encoder(py::module_ module);
 void bind_matrix(py::module_ module);
 
 namespace {
@@ -34,4 +35,5 @@ void bind_system(py::module_ module) {
 PYBIND11_MODULE(BOLTZCORE_MODULE, module) {
   boltz::bind_system(module.def_submodule("system"));
   boltz::bind_matrix(module.def_submodule("matrix"));
+  boltz::bind_encoder(module.def_submodule("encoder"));
 }

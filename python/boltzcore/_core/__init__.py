@@ -12,6 +12,7 @@ if instruction_set not in available:
 _module = import_module(f"._{instruction_set}", __name__)
 
 if TYPE_CHECKING:
+    from . import encoder as encoder
     from . import matrix as matrix
     from . import system as system
 else:

@@ -1,0 +1,89 @@
+#include "encoder/encoder.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <stdexcept>
+
+#include "encoder/where.hpp"
+
+namespace boltz::encoder {
+namespace {
+
+void read_finite_row(const Matrix& matrix, int64_t r, Row& row) {
+  matrix.read_row(r, row);
+  int n_finite = 0;
+  for (const Entry& entry : row) n_finite += std::abs(entry.value) <= kLargestValue;
+  if (n_finite < int(row.size())) {
+    throw std::invalid_argument("X contains NaN, infinity or a value beyond 1e30");
+  }
+}
+
+struct Encoder {
+  Matcher matcher;
+  Placer placer;
+  Row image;
+  std::vector<Match> matches;
+};
+
+}  // namespace
+
+Codes encode(const Context& context, const Codebook& book, const Selection& selection,
+             const Matrix& images) {
+  const int64_t n = images.n_rows, block = ceil_div(1 << 14, images.n_columns);
+  Codes codes{std::vector<int32_t>(n)};
+  std::vector<std::vector<int32_t>> blocks(ceil_div(n, block));
+  PerWorker<std::optional<Encoder>> encoders(context);
+  const double work = double(n) * images.n_columns * book.n_filters;
+  parallel_for(context, blocks.size(), work, [&](int64_t b, int worker) {
+    if (!encoders[worker]) encoders[worker] = Encoder{Matcher(book), Placer(book, selection)};
+    auto& [matcher, placer, image, matches] = *encoders[worker];
+    std::vector<int32_t> columns;
+    for (int64_t r = b * block; r < std::min(n, (b + 1) * block); ++r) {
+      const size_t start = columns.size();
+      read_finite_row(images, r, image);
+      matcher.match(image, matches);
+      placer.place(matches, columns);
+      codes.sizes[r] = int32_t(columns.size() - start);
+    }
+    blocks[b] = std::move(columns);
+  });
+  size_t total = 0;
+  for (const auto& columns : blocks) total += columns.size();
+  codes.columns.reserve(total);
+  for (const auto& columns : blocks) {
+    codes.columns.insert(codes.columns.end(), columns.begin(), columns.end());
+  }
+  return codes;
+}
+
+void draw(const Context& context, const Codebook& book, const Matrix& codes, float* images) {
+  const int window = book.window;
+  const int64_t n_pixels = int64_t(book.height) * book.width;
+  const auto corner = [&](int64_t cell, int size) {
+    return int((2 * cell + 1) * size / (2 * book.grid)) - window / 2;
+  };
+  PerWorker<Row> rows(context);
+  parallel_for(context, codes.n_rows, 10.0 * codes.n_rows * n_pixels, [&](int64_t r, int worker) {
+    std::vector<double> ink(n_pixels), cover(n_pixels);
+    read_finite_row(codes, r, rows[worker]);
+    for (const auto [column, weight] : rows[worker]) {
+      const float* filter = book.filters + int64_t(column % book.n_filters) * window * window;
+      const int cell = column / book.n_filters;
+      const int top = corner(cell / book.grid, book.height);
+      const int left = corner(cell % book.grid, book.width);
+      for (int y = std::max(0, top); y < std::min(book.height, top + window); ++y) {
+        for (int x = std::max(0, left); x < std::min(book.width, left + window); ++x) {
+          ink[y * book.width + x] += weight * filter[(y - top) * window + x - left];
+          cover[y * book.width + x] += weight;
+        }
+      }
+    }
+    // The mean of the overlapping stamps. Those of improbable bits fade instead.
+    for (int64_t p = 0; p < n_pixels; ++p) {
+      images[r * n_pixels + p] = float(ink[p] / std::max(1.0, cover[p]));
+    }
+  });
+}
+
+}  // namespace boltz::encoder

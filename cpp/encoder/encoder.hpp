@@ -1,0 +1,41 @@
+// What-Where codes: which filter each patch resembles, and where it lies within the object.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/matrix.hpp"
+#include "core/parallel.hpp"
+
+namespace boltz::encoder {
+
+// No sum over a patch of such values overflows a float.
+inline constexpr float kLargestValue = 1e30f;
+
+// What the columns of a code mean. Column (row * grid + col) * n_filters + f is filter f in a cell.
+struct Codebook {
+  const float* filters;  // (n_filters, window, window), each of unit length
+  int n_filters, window, grid;
+  int height, width;  // of an image
+
+  int n_columns() const { return grid * grid * n_filters; }
+};
+
+// Which pixels make it into a code.
+struct Selection {
+  double threshold;
+  bool quantile;  // whether the threshold is a quantile of the image's own cosines
+  bool one_per_cell;
+};
+
+// Code r is the next sizes[r] of the columns, in ascending order.
+struct Codes {
+  std::vector<int32_t> sizes, columns;
+};
+
+// Both throw std::invalid_argument for a value that is NaN or beyond kLargestValue.
+Codes encode(const Context& context, const Codebook& book, const Selection& selection,
+             const Matrix& images);
+void draw(const Context& context, const Codebook& book, const Matrix& codes, float* images);
+
+}  // namespace boltz::encoder
