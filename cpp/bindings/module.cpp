@@ -5,6 +5,8 @@ namespace boltz {
 
 void bind_encoder(py::module_ module);
 void bind_matrix(py::module_ module);
+void bind_memory(py::module_ module);
+void bind_pairwise(py::module_ module);
 
 namespace {
 
@@ -35,5 +37,7 @@ void bind_system(py::module_ module) {
 PYBIND11_MODULE(BOLTZCORE_MODULE, module) {
   boltz::bind_system(module.def_submodule("system"));
   boltz::bind_matrix(module.def_submodule("matrix"));
+  boltz::bind_memory(module.def_submodule("memory"));
+  boltz::bind_pairwise(module.def_submodule("pairwise"));
   boltz::bind_encoder(module.def_submodule("encoder"));
 }

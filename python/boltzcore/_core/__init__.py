@@ -14,6 +14,8 @@ _module = import_module(f"._{instruction_set}", __name__)
 if TYPE_CHECKING:
     from . import encoder as encoder
     from . import matrix as matrix
+    from . import memory as memory
+    from . import pairwise as pairwise
     from . import system as system
 else:
 

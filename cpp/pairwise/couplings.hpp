@@ -1,0 +1,58 @@
+// A model's couplings, laid out to keep every spin's input up to date as spins flip.
+#pragma once
+
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include "core/matrix.hpp"
+#include "core/parallel.hpp"
+#include "core/simd.hpp"
+
+namespace boltz {
+
+// The input of spin i is h_i + sum_j J_ij s_j. Each of its terms is rounded to a multiple of one
+// power of two, so coarse that every such sum is a float. Running sums are then exact: they do not
+// drift however long a chain runs, and equal and opposite terms cancel.
+class Couplings {
+ public:
+  // `matrix` is square and symmetric. `fields` holds one or more rows of h.
+  Couplings(const Context& context, const Matrix& matrix, std::span<const float> fields);
+
+  int size() const { return int(steps_.size()); }
+  int64_t n_links() const { return n_links_; }
+
+  // Whether rows are stored whole, which suits one replica at a time.
+  bool is_dense() const { return n_links_ > int64_t(size()) * size() / 6 && size() >= 48; }
+
+  // A term of spin i's input, rounded as above.
+  float rounded(int i, float term) const { return __builtin_rintf(term / steps_[i]) * steps_[i]; }
+
+  // inputs[j] += J_ji * change, for all j. `inputs` is padded, and V is float if rows are dense.
+  template <class V>
+  void spread(int i, V change, V* __restrict inputs) const {
+    if constexpr (std::is_same_v<V, float>) {
+      if (!rows_.empty()) {
+        const int n = padded(size());
+        const float* row = &rows_[int64_t(i) * n];
+        for (int j = 0; j < n; j += kLanes) {
+          store(inputs + j, load(inputs + j) + load(row + j) * change);
+        }
+        return;
+      }
+    }
+    const Entry* end = links_.data() + starts_[i + 1];
+    for (const Entry* link = links_.data() + starts_[i]; link < end; ++link) {
+      inputs[link->index] += link->value * change;
+    }
+  }
+
+ private:
+  std::vector<float> steps_;
+  int64_t n_links_ = 0;
+  std::vector<float> rows_;      // if dense
+  std::vector<int64_t> starts_;  // if not: each spin's first link
+  std::vector<Entry> links_;
+};
+
+}  // namespace boltz

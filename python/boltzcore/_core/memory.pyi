@@ -1,0 +1,10 @@
+import numpy as np
+
+from .matrix import Matrix
+
+def store(
+    bits: np.ndarray, x: Matrix, y: Matrix, begin: int, end: int, n_threads: int, /
+) -> None: ...
+def recall(
+    bits: np.ndarray, n_outputs: int, cues: Matrix, begin: int, end: int, n_threads: int, /
+) -> tuple[np.ndarray, np.ndarray]: ...

@@ -1,0 +1,1 @@
+"""Models whose units interact in pairs."""

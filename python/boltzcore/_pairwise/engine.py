@@ -1,0 +1,77 @@
+"""The one way into the core's spin chains."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import gen_batches
+
+from .. import _core
+from .._matrix import view
+from .._runtime import check_memory, resolve_threads
+
+MAX_SWEEPS = 2**62
+ORDERS = ("sequential", "random", "synchronous")
+OUT_OF_SWEEPS, FIXED_POINT, TWO_CYCLE = range(3)
+
+
+class Records(NamedTuple):
+    energies: np.ndarray  # (n_chains, n_records)
+    magnetizations: np.ndarray  # the same shape: sums of spins
+    endings: np.ndarray  # (n_chains,): why each chain stopped
+
+
+def random_spins(rng: np.random.Generator, n_chains: int, n_spins: int) -> np.ndarray:
+    check_memory(2 * n_chains * n_spins, f"{n_chains} chains of {n_spins} spins")
+    spins = rng.integers(0, 2, (n_chains, n_spins), dtype=np.int8)
+    spins += spins - 1
+    return spins
+
+
+def energies_of(couplings: Any, field: np.ndarray, states: np.ndarray) -> np.ndarray:
+    """``-s'Js/2 - h's`` for each row, in float64, and in batches that let Ctrl-C through."""
+    energies = np.empty(len(states))
+    for batch in gen_batches(len(states), 8 + 2**24 // (couplings.size + 256 * len(field) + 1)):
+        s = states[batch].T.astype(np.float64, order="C")
+        energies[batch] = -np.einsum("ir,ir->r", s, couplings @ s / 2 + field[:, None])
+    return energies
+
+
+def advance(
+    couplings: Any,
+    fields: np.ndarray,
+    spins: np.ndarray,
+    temperatures: Any,
+    n_sweeps: int,
+    *,
+    rng: np.random.Generator,
+    n_threads: int | None,
+    dynamics: str = "gibbs",
+    order: str = "sequential",
+    seconds: float = 0.0,
+    n_records: int = 0,
+) -> Records:
+    """Advance each row of `spins` in place. `fields` has one row, or one for each chain.
+
+    The temperatures share the sweeps equally, or `seconds` if that is positive.
+    """
+    check_memory(16 * len(spins) * n_records, f"a record of {n_records} sweeps")
+    # A power of two brings any problem into float32's range, and rounds nothing.
+    largest = max(abs(couplings).max(), np.abs(fields).max(), 1e-300)
+    unit = math.ldexp(0.5, math.frexp(largest)[1])
+    with np.errstate(over="ignore"):
+        temperatures = np.atleast_1d(temperatures) / unit
+    energies, magnetizations, endings = _core.pairwise.advance(
+        view(couplings / unit, "couplings"),
+        np.ascontiguousarray(np.atleast_2d(fields) / unit, dtype=np.float32),
+        spins,
+        np.ascontiguousarray(temperatures, dtype=np.float64),
+        dynamics=dynamics,
+        order=order,
+        n_sweeps=n_sweeps,
+        seconds=seconds,
+        n_records=n_records,
+        seed=int(rng.integers(2**63)),
+        n_threads=resolve_threads(n_threads),
+    )
+    return Records(energies * unit, magnetizations, endings)
