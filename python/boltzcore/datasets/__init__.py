@@ -1,0 +1,15 @@
+"""Readers of public data sets, and synthetic data."""
+
+from ._idx import read_idx
+from ._mnist import load_fashion_mnist, load_mnist
+from ._movielens import load_movielens
+from ._synthetic import flip_bits, make_sparse_normal
+
+__all__ = [
+    "flip_bits",
+    "load_fashion_mnist",
+    "load_mnist",
+    "load_movielens",
+    "make_sparse_normal",
+    "read_idx",
+]
