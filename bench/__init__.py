@@ -1,0 +1,1 @@
+"""Benchmarks. Run each from the root of the checkout, as in ``python -m bench.encode``."""
