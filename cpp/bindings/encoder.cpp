@@ -28,7 +28,33 @@ py::tuple encode_images(const Matrix& images, py::handle filters, int grid, int 
   Codes codes = run(n_threads, [&](const Context& context) {
     return encode(context, book, {threshold, quantile, one_per_cell}, images);
   });
-  return py::make_tuple(to_array(std::move(codes.sizes)), to_array(std::move(codes.columns)));
+  py::list blocks;
+  for (auto& block : codes.blocks) blocks.append(to_array(std::move(block)));
+  return py::make_tuple(to_array(std::move(codes.sizes)), blocks);
+}
+
+// The data and indices of a CSR array. Most of the time goes on touching new memory.
+py::tuple join_blocks(const py::list& blocks, int n_threads) {
+  std::vector<Array<int32_t>> arrays;
+  std::vector<py::ssize_t> starts{0};
+  for (const py::handle block : blocks) {
+    arrays.push_back(checked<int32_t>(block, "a block", {-1}));
+    starts.push_back(starts.back() + arrays.back().size());
+  }
+  Array<float> data(starts.back());
+  Array<int32_t> indices(starts.back());
+  float* const ones = data.mutable_data();
+  int32_t* const columns = indices.mutable_data();
+  run(n_threads, [&](const Context& context) {
+    const size_t share = arrays.size() / n_threads + 1;  // so that threads touch different pages
+    parallel_for(context, n_threads, starts.back(), [&](int64_t part, int) {
+      for (size_t b = part * share; b < std::min(arrays.size(), (part + 1) * share); ++b) {
+        std::copy_n(arrays[b].data(), starts[b + 1] - starts[b], columns + starts[b]);
+        std::fill(ones + starts[b], ones + starts[b + 1], 1.f);
+      }
+    });
+  });
+  return py::make_tuple(data, indices);
 }
 
 Array<float> draw_codes(const Matrix& codes, py::handle filters, int grid, int height, int width,
@@ -45,6 +71,7 @@ Array<float> draw_codes(const Matrix& codes, py::handle filters, int grid, int h
 
 void bind_encoder(py::module_ module) {
   module.def("encode", &encode_images);
+  module.def("join", &join_blocks);
   module.def("draw", &draw_codes);
 }
 

@@ -13,10 +13,21 @@ namespace {
 void read_finite_row(const Matrix& matrix, int64_t r, Row& row) {
   matrix.read_row(r, row);
   int n_finite = 0;
-  for (const Entry& entry : row) n_finite += std::abs(entry.value) <= kLargestValue;
+  for (const Entry& entry : row) n_finite += std::isfinite(entry.value);
   if (n_finite < int(row.size())) {
-    throw std::invalid_argument("X contains NaN, infinity or a value beyond 1e30");
+    throw std::invalid_argument("X contains NaN, infinity or a value too large for float32");
   }
+}
+
+// No cosine lies between an interpolated quantile and the cosine just below it, so that is the cut.
+void keep_above_quantile(double quantile, std::vector<Match>& matches,
+                         std::vector<float>& cosines) {
+  if (matches.empty()) return;
+  cosines.clear();
+  for (const Match& match : matches) cosines.push_back(match.cosine);
+  const auto cut = cosines.begin() + size_t(quantile * (cosines.size() - 1));
+  std::nth_element(cosines.begin(), cut, cosines.end());
+  std::erase_if(matches, [&](const Match& match) { return match.cosine <= *cut; });
 }
 
 struct Encoder {
@@ -24,36 +35,33 @@ struct Encoder {
   Placer placer;
   Row image;
   std::vector<Match> matches;
+  std::vector<float> cosines;
+  std::vector<int32_t> columns;
 };
 
 }  // namespace
 
 Codes encode(const Context& context, const Codebook& book, const Selection& selection,
              const Matrix& images) {
-  const int64_t n = images.n_rows, block = ceil_div(1 << 14, images.n_columns);
-  Codes codes{std::vector<int32_t>(n)};
-  std::vector<std::vector<int32_t>> blocks(ceil_div(n, block));
+  const int64_t n = images.n_rows, block = ceil_div(1 << 15, images.n_columns);
+  Codes codes{std::vector<int32_t>(n), std::vector<std::vector<int32_t>>(ceil_div(n, block))};
   PerWorker<std::optional<Encoder>> encoders(context);
   const double work = double(n) * images.n_columns * book.n_filters;
-  parallel_for(context, blocks.size(), work, [&](int64_t b, int worker) {
-    if (!encoders[worker]) encoders[worker] = Encoder{Matcher(book), Placer(book, selection)};
-    auto& [matcher, placer, image, matches] = *encoders[worker];
-    std::vector<int32_t> columns;
+  parallel_for(context, codes.blocks.size(), work, [&](int64_t b, int worker) {
+    if (!encoders[worker])
+      encoders[worker] = Encoder{Matcher(book), Placer(book, selection.one_per_cell)};
+    auto& [matcher, placer, image, matches, cosines, columns] = *encoders[worker];
+    columns.clear();
     for (int64_t r = b * block; r < std::min(n, (b + 1) * block); ++r) {
       const size_t start = columns.size();
       read_finite_row(images, r, image);
-      matcher.match(image, matches);
+      matcher.match(image, selection.quantile ? -INFINITY : selection.threshold, matches);
+      if (selection.quantile) keep_above_quantile(selection.threshold, matches, cosines);
       placer.place(matches, columns);
       codes.sizes[r] = int32_t(columns.size() - start);
     }
-    blocks[b] = std::move(columns);
+    codes.blocks[b] = columns;
   });
-  size_t total = 0;
-  for (const auto& columns : blocks) total += columns.size();
-  codes.columns.reserve(total);
-  for (const auto& columns : blocks) {
-    codes.columns.insert(codes.columns.end(), columns.begin(), columns.end());
-  }
   return codes;
 }
 

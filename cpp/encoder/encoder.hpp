@@ -9,9 +9,6 @@
 
 namespace boltz::encoder {
 
-// No sum over a patch of such values overflows a float.
-inline constexpr float kLargestValue = 1e30f;
-
 // What the columns of a code mean. Column (row * grid + col) * n_filters + f is filter f in a cell.
 struct Codebook {
   const float* filters;  // (n_filters, window, window), each of unit length
@@ -28,12 +25,13 @@ struct Selection {
   bool one_per_cell;
 };
 
-// Code r is the next sizes[r] of the columns, in ascending order.
+// The blocks, end to end, list the columns of each code in ascending order: sizes[r] for code r.
 struct Codes {
-  std::vector<int32_t> sizes, columns;
+  std::vector<int32_t> sizes;
+  std::vector<std::vector<int32_t>> blocks;
 };
 
-// Both throw std::invalid_argument for a value that is NaN or beyond kLargestValue.
+// Both throw std::invalid_argument for a value that is not a finite float.
 Codes encode(const Context& context, const Codebook& book, const Selection& selection,
              const Matrix& images);
 void draw(const Context& context, const Codebook& book, const Matrix& codes, float* images);

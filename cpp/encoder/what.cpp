@@ -3,97 +3,140 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/simd_reduce.hpp"
-
 namespace boltz::encoder {
 namespace {
 
-struct Winner {
-  int index;
-  float value;
-};
-
-// The largest of n_vectors * kLanes numbers, the first of them if several tie.
-inline Winner arg_max(const Floats* values, int n_vectors) {
-  Floats largest = values[0];
-  for (int j = 1; j < n_vectors; ++j) largest = max(largest, values[j]);
-  largest = spread_max(largest);
-  int index = 0;
-  for (int j = n_vectors - 1; j >= 0; --j) {
-    const unsigned hits = bit_mask(values[j] == largest);
-    const int first = j * kLanes + std::countr_zero(hits);
-    index += (first - index) & -int(hits != 0);  // a branch here would be a coin toss
+int largest_exponent(const Row& image) {
+  int biased = 0;
+  for (const Entry& pixel : image) {
+    biased = std::max(biased, std::bit_cast<int>(pixel.value) >> 23 & 255);
   }
-  return {index, largest[0]};
+  return biased - 127;
 }
 
 }  // namespace
 
 Matcher::Matcher(const Codebook& book)
     : book_(book),
-      n_vectors_(ceil_div(book.n_filters, kLanes)),
-      reach_((book.window - 1) / 2),
-      span_(book.width + book.window - 1),
-      taps_(size_t(book.window) * book.window * n_vectors_),
-      dots_(size_t(book.window) * span_ * n_vectors_),
-      squares_(size_t(book.window) * span_) {
+      stride_(size_t(book.width) + book.window + kLanes),
+      canvas_(stride_ * (book.height + book.window - 1)),
+      squares_(canvas_.size()),
+      inked_(book.height + book.window - 1) {
   const size_t area = size_t(book.window) * book.window;
-  for (int f = 0; f < n_vectors_ * kLanes; ++f) {
-    // Spare lanes repeat filter 0, and so lose every tie.
-    const float* filter = book.filters + (f < book.n_filters ? f : 0) * area;
+  for (int first = 0; first < book.n_filters; first += kFilters) {
     for (size_t k = 0; k < area; ++k) {
-      taps_[k * n_vectors_ + f / kLanes][f % kLanes] = filter[area - 1 - k];
+      for (int f = first; f < first + kFilters; ++f) {
+        taps_.push_back(f < book.n_filters ? book.filters[f * area + k] : NAN);  // NaN never wins
+      }
     }
   }
 }
 
-void Matcher::match(const Row& image, std::vector<Match>& matches) {
-  matches.clear();
-  const Entry *pixel = image.data(), *const last = pixel + image.size();
-  for (int y = 0, open_until = 0; y < book_.height + reach_; ++y) {
-    const Entry* const first = pixel;
-    while (pixel != last && pixel->index < int64_t(y + 1) * book_.width) ++pixel;
-    if (pixel != first) {
-      add_row(y, first, pixel);
-      open_until = y + book_.window;
+void Matcher::match(const Row& image, float floor, std::vector<Match>& matches) {
+  paint(image);
+  find_strips();
+  for (size_t s = 0; s < strips_.size(); s += kStrips) find_winners(&strips_[s]);
+  matches.resize(strips_.size() * kLanes);
+  Match* next = matches.data();
+  for (const Strip& strip : strips_) {
+    const unsigned inside = (1u << std::min(kLanes, book_.width - strip.x)) - 1;
+    const unsigned kept = bit_mask((strip.squared_norms > 0) & (strip.cosines > floor)) & inside;
+    for (int lane = 0; lane < kLanes; ++lane) {
+      *next = {strip.y, strip.x + lane, strip.filters[lane], strip.cosines[lane]};
+      next += kept >> lane & 1;
     }
-    if (y >= reach_ && y < open_until) close_row(y - reach_, matches);
+  }
+  matches.resize(next - matches.data());
+}
+
+void Matcher::paint(const Row& image) {
+  // Cosines ignore scale, and this one keeps the squares of any image within a float's range.
+  const double scale = std::ldexp(1.0, 40 - largest_exponent(image));
+  const int window = book_.window, width = book_.width, margin = window / 2;
+  std::ranges::fill(canvas_, 0.f);
+  std::ranges::fill(squares_, 0.f);
+  std::ranges::fill(inked_, Span{width, 0});
+  for (auto pixel = image.begin(); pixel != image.end();) {
+    const int row = pixel->index / width, origin = row * width, first = pixel->index - origin;
+    float* const line = &canvas_[(row + margin) * stride_ + margin];
+    for (; pixel != image.end() && pixel->index - origin < width; ++pixel) {
+      line[pixel->index - origin] = float(pixel->value * scale);
+    }
+    const int last = pixel[-1].index - origin;
+    inked_[row + margin] = {std::max(0, first + margin - window + 1),
+                            std::min(width, last + margin + 1)};
+  }
+  for (size_t y = 0; y < inked_.size(); ++y) {
+    for (int x = inked_[y].begin; x < inked_[y].end; x += kLanes) {
+      Floats total{};
+      for (int dx = 0; dx < window; ++dx) {
+        const Floats pixels = load(&canvas_[y * stride_ + x + dx]);
+        total += pixels * pixels;
+      }
+      store(&squares_[y * stride_ + x], total);
+    }
   }
 }
 
-void Matcher::add_row(int y, const Entry* begin, const Entry* end) {
-  const int n_vectors = n_vectors_, run = book_.window * n_vectors, origin = y * book_.width;
-  for (int k = std::max(0, reach_ - y); k < book_.window; ++k) {
-    const int patch_y = y - reach_ + k;
-    if (patch_y >= book_.height) break;
-    const Floats* const taps = &taps_[size_t(k) * run];
-    Floats* const dots = &dots_[slot(patch_y) * n_vectors];
-    double* const squares = &squares_[slot(patch_y)];
-    for (const Entry* pixel = begin; pixel != end; ++pixel) {
-      const size_t x = pixel->index - origin;
-      const float value = pixel->value;
-      Floats* const patches = dots + x * n_vectors;
-#pragma GCC unroll 4
-      for (int j = 0; j < run; ++j) patches[j] += value * taps[j];
-      squares[x + book_.window / 2] += double(value) * value;
+void Matcher::find_strips() {
+  const int window = book_.window;
+  strips_.clear();
+  for (int y = 0; y < book_.height; ++y) {
+    Span reached = inked_[y];
+    for (int dy = 1; dy < window; ++dy) {
+      reached.begin = std::min(reached.begin, inked_[y + dy].begin);
+      reached.end = std::max(reached.end, inked_[y + dy].end);
+    }
+    for (int x = reached.begin; x < reached.end; x += kLanes) {
+      Floats squared_norms{};
+      int blank_above = 0, blank_below = 0;
+      for (int dy = 0; dy < window; ++dy) {
+        const Floats squares = load(&squares_[(y + dy) * stride_ + x]);
+        const int blank = bit_mask(squares > 0) == 0;
+        squared_norms += squares;
+        blank_above += blank & (blank_above == dy);
+        blank_below = (blank_below + 1) * blank;
+      }
+      if (blank_above == window) continue;
+      strips_.push_back(Strip{y, x, {blank_above, window - blank_below}, squared_norms});
     }
   }
+  while (strips_.size() % kStrips) strips_.push_back(Strip{0, 0, strips_.back().rows});
 }
 
-void Matcher::close_row(int y, std::vector<Match>& matches) {
-  const int n_vectors = n_vectors_, window = book_.window;
-  Floats* const dots = &dots_[slot(y) * n_vectors];
-  double* const squares = &squares_[slot(y)];
-  for (int x = 0; x < book_.width; ++x) {
-    double squared_norm = 0;
-    for (int k = 0; k < window; ++k) squared_norm += squares[x + k];
-    if (squared_norm == 0) continue;
-    const Winner winner = arg_max(dots + size_t(x + reach_) * n_vectors, n_vectors);
-    const float cosine = winner.value / float(std::sqrt(squared_norm));
-    matches.push_back({y, x, winner.index, std::max(-1.f, std::min(1.f, cosine))});
+void Matcher::find_winners(Strip* strips) const {
+  const size_t window = book_.window;
+  const float* corners[kStrips];
+  Floats best[kStrips];
+  Ints winner[kStrips] = {}, filter{};
+  Span rows = strips[0].rows;
+  for (int s = 0; s < kStrips; ++s) {
+    corners[s] = &canvas_[strips[s].y * stride_ + strips[s].x];
+    best[s] = broadcast(-INFINITY);
+    rows = {std::min(rows.begin, strips[s].rows.begin), std::max(rows.end, strips[s].rows.end)};
   }
-  std::fill_n(dots, size_t(span_) * n_vectors, Floats{});
-  std::fill_n(squares, span_, 0.0);
+  for (int first = 0; first < book_.n_filters; first += kFilters) {
+    const float* taps = &taps_[(first * window + rows.begin * kFilters) * window];
+    Floats dots[kFilters][kStrips] = {};
+    for (int dy = rows.begin; dy < rows.end; ++dy) {
+      for (size_t k = dy * stride_; k < dy * stride_ + window; ++k, taps += kFilters) {
+        for (int f = 0; f < kFilters; ++f) {
+          for (int s = 0; s < kStrips; ++s) dots[f][s] += taps[f] * load(corners[s] + k);
+        }
+      }
+    }
+    for (int f = 0; f < kFilters; ++f, filter += 1) {
+      for (int s = 0; s < kStrips; ++s) {
+        winner[s] = dots[f][s] > best[s] ? filter : winner[s];
+        best[s] = max(dots[f][s], best[s]);
+      }
+    }
+  }
+  for (int s = 0; s < kStrips; ++s) {
+    const Floats cosines = best[s] / sqrt(strips[s].squared_norms);
+    strips[s].cosines = min(broadcast(1.f), max(broadcast(-1.f), cosines));
+    strips[s].filters = winner[s];
+  }
 }
 
 }  // namespace boltz::encoder

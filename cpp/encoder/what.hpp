@@ -13,29 +13,40 @@ struct Match {
   float cosine;
 };
 
-// Work follows the ink: each non-zero pixel adds its share to the dot products of the patches that
-// hold it. Only `window` rows of patches are open at a time, so the sums stay in cache.
+// Works on strips of kLanes neighbouring patches, one in each lane, and only where there is ink.
 class Matcher {
  public:
   explicit Matcher(const Codebook& book);
 
-  // One match for each patch that is not all zero, in reading order.
-  void match(const Row& image, std::vector<Match>& matches);
+  // The matches with a cosine above `floor`, in reading order. An all-zero patch has none.
+  void match(const Row& image, float floor, std::vector<Match>& matches);
 
  private:
-  void add_row(int y, const Entry* begin, const Entry* end);
-  void close_row(int y, std::vector<Match>& matches);
+  // The dot products of so many strips with so many filters stay in registers together.
+  static constexpr int kStrips = 2, kFilters = 5;
 
-  // Rows of patches take turns in `window` slots, and start `window / 2` or so left of the image.
-  size_t slot(int y) const { return size_t(y % book_.window) * span_; }
+  struct Span {
+    int begin, end;
+  };
+  struct Strip {
+    int y, x;   // of the first patch
+    Span rows;  // of the window; the others are zero in every lane
+    Floats squared_norms{};
+    Floats cosines{};  // these two are of each patch's winner
+    Ints filters{};
+  };
+
+  void paint(const Row& image);
+  void find_strips();
+  void find_winners(Strip* strips) const;
 
   Codebook book_;
-  int n_vectors_;                // that hold one number for each filter
-  int reach_;                    // how far a patch extends below and right of its own pixel
-  int span_;                     // patches in a row, with those that overhang the image
-  std::vector<Floats> taps_;     // (window, window, n_vectors): the filters, turned half a circle
-  std::vector<Floats> dots_;     // (window, span, n_vectors)
-  std::vector<double> squares_;  // (window, span): squared pixels, summed down each column
+  size_t stride_;
+  std::vector<float> taps_;     // (groups, window, window, kFilters)
+  std::vector<float> canvas_;   // the image with margins, so that patch (y, x) starts at (y, x)
+  std::vector<float> squares_;  // of the canvas, summed over `window` columns from each pixel on
+  std::vector<Span> inked_;     // for each row of the canvas, the patches that its ink reaches
+  std::vector<Strip> strips_;
 };
 
 }  // namespace boltz::encoder

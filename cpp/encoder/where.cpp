@@ -6,51 +6,51 @@
 
 namespace boltz::encoder {
 
-Placer::Placer(const Codebook& book, const Selection& selection)
+Placer::Placer(const Codebook& book, bool one_per_cell)
     : book_(book),
-      selection_(selection),
+      one_per_cell_(one_per_cell),
       row_of_(book.height),
       col_of_(book.width),
-      best_(selection.one_per_cell ? book.grid * book.grid : 0),
+      best_(one_per_cell ? book.grid * book.grid : 0),
       bits_(ceil_div(book.n_columns(), 64)) {}
 
 void Placer::place(std::vector<Match>& matches, std::vector<int32_t>& columns) {
-  select(matches);
   if (matches.empty()) return;
   lay_grid(matches);
-  if (selection_.one_per_cell) {
-    for (const Match& match : matches) {
-      const Match*& best = best_[cell(match)];
-      if (!best || match.cosine > best->cosine) best = &match;
-    }
-  }
-  for (const Match& match : matches) {
-    if (selection_.one_per_cell) {
-      if (best_[cell(match)] != &match) continue;
-      best_[cell(match)] = nullptr;
-    }
-    const unsigned column = cell(match) * book_.n_filters + match.filter;
-    bits_[column / 64] |= uint64_t(1) << column % 64;
-  }
+  if (one_per_cell_) keep_best_of_each_cell(matches);
+
+  unsorted_.resize(matches.size());
+  std::ranges::transform(matches, unsorted_.begin(), [&](const Match& match) {
+    return cell(match) * book_.n_filters + match.filter;
+  });
+
+  // Setting bits sorts the columns and merges repeats. A word has few bits, so four are read
+  // whether they are there or not: a loop that stopped at the last would be mispredicted.
+  for (const unsigned column : unsorted_) bits_[column / 64] |= uint64_t(1) << column % 64;
+  const size_t start = columns.size();
+  columns.resize(start + matches.size() + 4);
+  int32_t* next = &columns[start];
   for (int word = 0; word < int(bits_.size()); ++word) {
-    for_each_bit(std::exchange(bits_[word], 0), [&](int k) { columns.push_back(64 * word + k); });
+    uint64_t bits = std::exchange(bits_[word], 0);
+    int32_t* const end = next + std::popcount(bits);
+    do {
+      for (int k = 0; k < 4; ++k, bits &= bits - 1) *next++ = 64 * word + std::countr_zero(bits);
+    } while (bits);
+    next = end;
   }
+  columns.resize(next - columns.data());
 }
 
-void Placer::select(std::vector<Match>& matches) {
-  double cut = selection_.threshold;
-  if (selection_.quantile && !matches.empty()) {
-    // No cosine lies between an interpolated quantile and the cosine just below it.
-    cosines_.clear();
-    for (const Match& match : matches) cosines_.push_back(match.cosine);
-    const auto below = cosines_.begin() + size_t(selection_.threshold * (cosines_.size() - 1));
-    std::nth_element(cosines_.begin(), below, cosines_.end());
-    cut = *below;
-  }
+// Of equal cosines, the first in reading order stays.
+void Placer::keep_best_of_each_cell(std::vector<Match>& matches) {
+  for (const Match& match : matches) best_[cell(match)] = -1;
+  for (const Match& match : matches)
+    best_[cell(match)] = std::max(best_[cell(match)], match.cosine);
   size_t n = 0;
   for (const Match match : matches) {
-    matches[n] = match;
-    n += match.cosine > cut;
+    if (match.cosine < best_[cell(match)]) continue;
+    best_[cell(match)] = INFINITY;
+    matches[n++] = match;
   }
   matches.resize(n);
 }

@@ -117,20 +117,16 @@ class WhatWhereEncoder(Saveable, TransformerMixin, BaseEstimator):
         if images.data.ndim == 2:
             validate_data(self, X, reset=False, skip_check_array=True)
         cost = self.n_features_in_ * max(filters.size, 500)
-        parts = [
-            _core.encoder.encode(
+        indptr, blocks = np.zeros(len(images) + 1, np.int64), []
+        for batch in self._batches("Encoding", len(images), cost, n_threads):
+            indptr[1:][batch], columns = _core.encoder.encode(
                 view(images.rows(batch)), filters, grid, *images.shape, *selection, n_threads
             )
-            for batch in self._batches("Encoding", len(images), cost, n_threads)
-        ]
-        sizes, columns = zip(*parts, strict=True)
-        n_bits = sum(map(len, columns))
-        index_type = np.int32 if n_bits < 2**31 else np.int64
-        indptr = np.cumsum(np.concatenate([[0], *sizes]), dtype=index_type)
-        indices = np.concatenate(columns, dtype=index_type)
-        del parts, columns  # their memory can now hold the ones
+            blocks += columns
+        ones, indices = _core.encoder.join(blocks, n_threads)
+        indptr = indptr.cumsum(dtype=np.int32 if len(indices) < 2**31 else np.int64)
         shape = (len(images), grid * grid * len(filters))
-        return sp.csr_array((np.ones(n_bits, np.float32), indices, indptr), shape=shape)
+        return sp.csr_array((ones, indices, indptr), shape=shape)
 
     def inverse_transform(self, X: MatrixLike) -> np.ndarray:
         """Draw codes of shape (n, grid * grid * n_filters) as float32 images (n, height, width).

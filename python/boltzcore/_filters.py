@@ -46,8 +46,8 @@ def _brightest_pixel(images: Images, batch_size: int) -> float:
     with np.errstate(over="ignore"):
         batches = map(images.pixels, gen_batches(len(images), batch_size))
         brightest = float(np.max([(batch.max(), -batch.min()) for batch in batches]))
-    if not brightest <= 1e30:
-        raise ValueError("X contains NaN, infinity or a value beyond 1e30")
+    if not math.isfinite(brightest):
+        raise ValueError("X contains NaN, infinity or a value too large for float32")
     return brightest or 1.0
 
 
