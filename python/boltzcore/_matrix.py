@@ -1,12 +1,17 @@
 """Turns what users pass as a matrix into something that the core can read in place."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
 from . import _core
+
+if TYPE_CHECKING:
+    from ._core.matrix import Matrix as Matrix
+else:
+    Matrix = _core.matrix.Matrix
 
 MatrixLike = Any  # an array, a data frame, or a SciPy sparse array or matrix
 
@@ -28,13 +33,13 @@ def check_matrix(X: MatrixLike, name: str = "X") -> Any:
     return X
 
 
-def view(X: Any, name: str = "X") -> "_core.matrix.Matrix":
+def view(X: Any, name: str = "X") -> Matrix:
     """The core's view of a result of `check_matrix`."""
     try:
         if not sp.issparse(X):
-            return _core.matrix.Matrix(X)
+            return Matrix(X)
         indices, indptr = (np.require(a, requirements="CA") for a in (X.indices, X.indptr))
-        return _core.matrix.Matrix(X.data, indices, indptr, *X.shape)
+        return Matrix(X.data, indices, indptr, *X.shape)
     except ValueError as error:
         raise ValueError(f"{name} is not a valid matrix: {error}") from None
 

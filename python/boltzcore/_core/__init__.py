@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from . import matrix as matrix
     from . import memory as memory
     from . import pairwise as pairwise
+    from . import infer as infer
+    from . import survey as survey
     from . import system as system
+    from . import train as train
 else:
 
     def __getattr__(area: str) -> Any:

@@ -1,0 +1,165 @@
+#include "rbm/infer.hpp"
+
+#include "bindings/network.hpp"
+#include "rbm/classes.hpp"
+#include "rbm/partition.hpp"
+
+namespace boltz {
+namespace {
+
+// A network, and the Python arrays behind it.
+struct Model : Views, Network {
+  explicit Model(py::handle object) { static_cast<Network&>(*this) = network(object); }
+  Model(py::handle object, const Matrix& X) : Model(object) {
+    require_shape(X, "X", features.size);
+  }
+};
+
+// A float32 matrix of zeros, filled by kernel(context, its block).
+template <class Kernel>
+Array<float> table(int64_t n_rows, int n_columns, int n_threads, Kernel kernel) {
+  auto out = py::module_::import("numpy")
+                 .attr("zeros")(py::make_tuple(n_rows, n_columns), "float32")
+                 .cast<Array<float>>();
+  const Block block{out.mutable_data(), n_columns};
+  run(n_threads, [&](const Context& context) { kernel(context, block); });
+  return out;
+}
+
+// A float64 vector, filled by kernel(context, its values).
+template <class Kernel>
+Array<double> column(int64_t size, int n_threads, Kernel kernel) {
+  std::vector<double> out(size);
+  run(n_threads, [&](const Context& context) { kernel(context, out.data()); });
+  return to_array(std::move(out));
+}
+
+Array<float> py_hidden_probabilities(py::object network, const Matrix& X, int n_threads) {
+  const Model net(network, X);
+  return table(X.n_rows, net.n_hidden, n_threads, [&](const Context& context, Block out) {
+    hidden_probabilities(context, net, X, out);
+  });
+}
+
+Array<float> py_visible_means(py::object network, const Matrix& H, int n_threads) {
+  const Model net(network);
+  require_shape(H, "H", net.n_hidden);
+  return table(H.n_rows, net.features.size, n_threads,
+               [&](const Context& context, Block out) { visible_means(context, net, H, out); });
+}
+
+Array<double> py_energies(py::object network, const Matrix& X, const Matrix* H, int n_threads) {
+  const Model net(network, X);
+  if (H) require_shape(*H, "H", net.n_hidden, X.n_rows);
+  return column(X.n_rows, n_threads,
+                [&](const Context& context, double* out) { energies(context, net, X, H, out); });
+}
+
+Array<double> py_pseudo_likelihood(py::object network, const Matrix& X, bool units_on,
+                                   const Matrix& weights, py::object classes, bool with_error,
+                                   int n_threads) {
+  Model net(network, X);
+  require_shape(weights, "weights", net.features.size, 1);
+  Row others;
+  weights.read_row(0, others);
+  const SiteSample sample{
+      units_on, others, net.indices<int32_t>(classes, "classes", net.n_classes(), X.n_rows).data()};
+  return column(X.n_rows * (1 + with_error), n_threads, [&](const Context& context, double* out) {
+    pseudo_likelihood(context, net, X, sample, out, with_error ? out + X.n_rows : nullptr);
+  });
+}
+
+Array<double> py_score_one_site(py::object network, const Matrix& X, uint64_t seed, int n_threads) {
+  const Model net(network, X);
+  return column(X.n_rows, n_threads, [&](const Context& context, double* out) {
+    pseudo_likelihood(context, net, X, {.single = true, .seed = seed}, out, nullptr);
+  });
+}
+
+Array<double> py_predict_exact(py::object network, const Matrix& X, int n_threads) {
+  const Model net(network, X);
+  require(net.labels.size, "the network has no labels");
+  return column(X.n_rows * net.n_classes(), n_threads,
+                [&](const Context& context, double* out) { predict_exact(context, net, X, out); });
+}
+
+Array<float> py_predict_votes(py::object network, const Matrix& X, int n_sweeps, uint64_t seed,
+                              int n_threads) {
+  const Model net(network, X);
+  require(net.labels.size, "the network has no labels");
+  return table(X.n_rows, net.labels.size, n_threads, [&](const Context& context, Block out) {
+    n_sweeps ? predict_gibbs(context, net, X, n_sweeps, Key(seed), out)
+             : predict_mean_field(context, net, X, out);
+  });
+}
+
+py::tuple py_gibbs(py::object network, int64_t n_chains, const Matrix* initial, py::object classes,
+                   bool keep_labels, int n_sweeps, py::object hazards, uint64_t seed,
+                   int n_threads) {
+  Model net(network);
+  if (initial) require_shape(*initial, "initial", net.features.size, n_chains);
+  const GibbsRun settings{
+      n_chains,
+      initial,
+      net.indices<int32_t>(classes, "classes", net.n_classes(), n_chains).data(),
+      keep_labels,
+      n_sweeps,
+      net.hazards(hazards, net.features),
+      seed};
+  require(settings.classes || !net.labels.size || !(initial || keep_labels),
+          "these chains need classes");
+  return to_csr(
+      run(n_threads, [&](const Context& context) { return gibbs(context, net, settings); }));
+}
+
+py::tuple py_sample_visible(py::object network, const Matrix& H, uint64_t seed, int n_threads) {
+  const Model net(network);
+  require_shape(H, "H", net.n_hidden);
+  return to_csr(run(n_threads, [&](const Context& context) {
+    return sample_visible(context, net, H, Key(seed));
+  }));
+}
+
+Array<float> py_impute(py::object network, const Matrix& X, int n_sweeps, uint64_t seed,
+                       int n_threads) {
+  const Model net(network, X);
+  return table(X.n_rows, net.features.size, n_threads, [&](const Context& context, Block out) {
+    impute(context, net, X, n_sweeps, Key(seed), out);
+  });
+}
+
+double py_exact_log_partition(py::object network, bool over_hidden, int n_threads) {
+  const Model net(network);
+  return run(n_threads, [&](const Context& context) {
+    return exact_log_partition(context, net, over_hidden);
+  });
+}
+
+Array<double> py_anneal(py::object network, int64_t n_runs, const Matrix* initial,
+                        int n_temperatures, uint64_t seed, int n_threads) {
+  const Model net(network);
+  require(!net.labels.size, "the network must have no labels");
+  if (initial) require_shape(*initial, "initial", net.features.size, n_runs);
+  return column(n_runs, n_threads, [&](const Context& context, double* out) {
+    anneal(context, net, initial, n_temperatures, Key(seed), {out, size_t(n_runs)});
+  });
+}
+
+}  // namespace
+
+void bind_infer(py::module_ module) {
+  module.def("hidden_probabilities", &py_hidden_probabilities);
+  module.def("visible_means", &py_visible_means);
+  module.def("energies", &py_energies);
+  module.def("pseudo_likelihood", &py_pseudo_likelihood);
+  module.def("score_one_site", &py_score_one_site);
+  module.def("predict_exact", &py_predict_exact);
+  module.def("predict_votes", &py_predict_votes);
+  module.def("gibbs", &py_gibbs);
+  module.def("sample_visible", &py_sample_visible);
+  module.def("impute", &py_impute);
+  module.def("exact_log_partition", &py_exact_log_partition);
+  module.def("anneal", &py_anneal);
+}
+
+}  // namespace boltz

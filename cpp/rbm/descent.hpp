@@ -1,0 +1,94 @@
+// Gradient steps with momentum and weight decay, at a cost that follows the rows they touch:
+//   velocity = momentum * velocity + rate * (gradient - decay * weight);  weight += velocity
+// A row without a gradient follows a linear map, so its idle steps are made all at once, when it
+// is next needed. Biases do not decay.
+#pragma once
+
+#include <vector>
+
+#include "core/dense.hpp"
+#include "core/parallel.hpp"
+
+namespace boltz {
+
+struct Rule {
+  float rate = 0, momentum = 0, decay = 0;
+};
+
+// An array of parameters and, unless the momentum is zero, their velocities.
+struct Moving {
+  float* position = nullptr;
+  float* velocity = nullptr;
+
+  Moving at(int64_t k) const { return {position + k, velocity ? velocity + k : nullptr}; }
+
+  void step(int j, Floats gradient, Rule rule) const {
+    const Floats x = load(position + j);
+    Floats move = rule.rate * (gradient - rule.decay * x);
+    if (velocity) store(velocity + j, move += rule.momentum * load(velocity + j));
+    store(position + j, x + move);
+  }
+
+  void step_bias(float gradient, Rule rule) const {
+    float move = rule.rate * gradient;
+    if (velocity) *velocity = move += rule.momentum * *velocity;
+    *position += move;
+  }
+};
+
+// Different threads may work on different units.
+class Descent {
+ public:
+  Descent(int n_units, int width, Moving weights, Moving bias, Rule rule)
+      : width_(width), weights_(weights), bias_(bias), rule_(rule), idle_(1) {
+    if (weights.velocity || rule.decay) made_.resize(n_units);
+  }
+
+  bool is_lazy() const { return !made_.empty(); }
+  Moving weights(int unit) const { return weights_.at(int64_t(unit) * width_); }
+  Moving bias(int unit) const { return bias_.at(unit); }
+
+  // Brings a unit up to date.
+  void refresh(int unit) {
+    if (is_lazy() && made_[unit] != now()) catch_up(unit);
+  }
+  void refresh_all(const Context& context);
+
+  // Makes this step for one unit. add_gradient(finish) must call finish(j, gradient) for each
+  // vector j of the row. Both gradients are multiplied by `size`.
+  template <class AddGradient>
+  void step(int unit, float size, float bias_gradient, AddGradient add_gradient) {
+    refresh(unit);
+    const Moving row = weights(unit);
+    if (is_lazy()) {
+      add_gradient([row, size, rule = rule_](int j, Floats g) { row.step(j, size * g, rule); });
+      made_[unit] = now() + 1;
+    } else {
+      add_gradient([w = row.position, rate = rule_.rate * size](int j, Floats g) {
+        store(w + j, load(w + j) + rate * g);
+      });
+    }
+    bias(unit).step_bias(size * bias_gradient, rule_);
+  }
+
+  // Ends the step, which was an idle one for every other unit.
+  void finish_step();
+
+ private:
+  // The effect of some number of idle steps: `wv` is the part of a velocity that reaches its
+  // weight, and so on. `b` and `u` are a bias and its velocity.
+  struct Idle {
+    double ww = 1, wv = 0, vw = 0, vv = 1, bu = 0, uu = 1;
+  };
+
+  int now() const { return int(idle_.size()) - 1; }
+  void catch_up(int unit);
+
+  int width_;
+  Moving weights_, bias_;
+  Rule rule_;
+  std::vector<Idle> idle_;  // by number of steps
+  std::vector<int> made_;   // the steps that each unit has made
+};
+
+}  // namespace boltz

@@ -1,0 +1,13 @@
+// Starting weights.
+#pragma once
+
+#include "rbm/network.hpp"
+
+namespace boltz {
+
+// Draws feature i's weights uniformly around 0 with deviations[i], and takes their input from the
+// row `means` off the hidden biases, so that a typical row starts at those biases.
+void initialize(const Context& context, const Network& net, std::span<const float> deviations,
+                std::span<const float> means, Key key);
+
+}  // namespace boltz

@@ -1,0 +1,105 @@
+// Turns the statistics of a step into changes of the parameters.
+//
+// Every objective here has a gradient of one form. Row r of the data or the chains gives a
+// scalar weight w_r and a hidden signal e_r (for the likelihood: w = +-1 / rows, e = w p(h | v)):
+//   dW_i = s_i sum_r (v_ri - m_i)(e_r - w_r l)    db_i = s_i sum_r w_r v_ri - dW_i . l
+//   dc = sum_r e_r - sum_i m_i dW_i
+// with step sizes s and, when centred, offsets m and l. The part of dW with m_i has rank one and
+// goes to the layer's Drift, so a step touches only the units that are on in some row.
+#pragma once
+
+#include "rbm/columns.hpp"
+
+namespace boltz {
+
+// What training keeps beside the parameters. Velocities are null without momentum.
+struct LearningState {
+  struct Velocities {
+    float* weights = nullptr;
+    float* bias = nullptr;
+  };
+  Velocities features, labels;
+  float* hidden_velocity = nullptr;
+  const float* step_sizes = nullptr;  // s
+  float label_step_size = 1;
+  const float* visible_offset = nullptr;  // m, or null for zeros
+  float* hidden_offset = nullptr;         // l, or null for zeros
+};
+
+// The first n_rows of a batch, whose signals follow those of the phases before.
+struct Phase {
+  const Batch& batch;
+  int n_rows;
+};
+
+class Learner {
+ public:
+  // Hooks itself into `net` until settle(). A variance rate above 0 trains Gaussian variances.
+  Learner(const Context& context, Network& net, LearningState state, Rule rule,
+          float variance_rate = 0);
+
+  // Brings every site of the batch up to date, so that its weights can be read.
+  void refresh(const Batch& batch);
+
+  void begin_step(int n_signals);
+
+  // Sets row r's weight w, and its signal e from signal(j). Rows may be set in parallel.
+  template <class Signal>
+  void set_signal(int r, float weight, Signal signal) {
+    Floats along_offset{};
+    for (int j = 0; j < net_.width(); j += kLanes) {
+      const Floats l = load(hidden_offset_ + j), centred = signal(j) - weight * l;
+      store(signals_[r] + j, centred);
+      along_offset += centred * l;
+    }
+    weights_[r] = weight;
+    bias_signals_[r] = weight - sum(along_offset);
+  }
+
+  // Steps a label unit, given sum_r v_r e_r and sum_r v_r w_r. Units may step in parallel.
+  void step_label(int unit, const float* signal, float weight);
+
+  // Steps the features and the hidden biases, and ends the step.
+  void step(std::span<const Phase> phases);
+
+  // Moves l towards the mean of the data's hidden probabilities.
+  void track_hidden_mean(Block probabilities, int n_rows);
+
+  // Writes all that is pending into the network's arrays. False if a parameter has diverged.
+  bool settle();
+
+ private:
+  struct Scratch {
+    ColumnIndex index;
+    Dense gradient;
+  };
+
+  void step_sparse(std::span<const Phase> phases, Range range, Scratch& scratch);
+  void step_dense(std::span<const Phase> phases, Range range, Scratch& scratch);
+  void step_variance(int unit, const float* gradient, float mean_gap, float square_gap);
+  void step_shared(std::span<const Phase> phases);
+  void start_drift();
+
+  const Context& context_;
+  Network& net_;
+  LearningState state_;
+  Rule rule_;
+  float variance_rate_;
+  Descent features_, labels_;
+  PerWorker<Scratch> scratch_;
+
+  Dense signals_;  // e - w l
+  std::vector<float> weights_, bias_signals_;
+  std::vector<float> zeros_;
+  float* hidden_offset_;
+
+  // The drift, and W'm, whose decay the hidden biases make up for. Each has a velocity.
+  enum { kDrift, kDriftVelocity, kMeanInput, kMeanInputVelocity, kSignalSum, kOffsetSum, kVectors };
+  Dense vectors_;
+  std::vector<float> shares_;  // -s m
+  float offset_share_ = 0;     // m . shares
+  float drift_bias_velocity_ = 0;
+  Drift drift_{};
+};
+
+}  // namespace boltz

@@ -1,0 +1,101 @@
+#include "rbm/thinned.hpp"
+
+namespace boltz {
+
+// Standard exponential draws, made by the vector and handed out singly.
+class ThinnedSampler::Exponentials {
+ public:
+  explicit Exponentials(Key key) : random_(key) {}
+
+  float next() {
+    if (left_ == 0) refill();
+    return draws_[--left_];
+  }
+
+ private:
+  [[gnu::noinline]] void refill() {
+    for (; left_ < int(std::size(draws_)); left_ += kLanes)
+      store(draws_ + left_, random_.exponential());
+  }
+
+  Random random_;
+  float draws_[256];
+  int left_ = 0;
+};
+
+ThinnedSampler::ThinnedSampler(const Context& context, const Layer& layer,
+                               std::span<const float> hazards)
+    : context_(context),
+      layer_(layer),
+      cumulative_(layer.size + 1),
+      log_rates_(layer.size),
+      scratch_(context) {
+  for (int i = 0; i < layer.size; ++i) cumulative_[i + 1] = cumulative_[i] + hazards[i];
+  for_each_row(context, layer.size, 50,
+               [&](int i, int) { log_rates_[i] = std::log(-std::expm1(-hazards[i])); });
+}
+
+// Strips hold equal shares of the hazard.
+Range ThinnedSampler::strip_range(int strip, int n_strips) const {
+  const auto cut = [&](int k) {
+    const auto at = std::ranges::lower_bound(cumulative_, cumulative_.back() * k / n_strips);
+    return k == n_strips ? layer_.size : int(at - cumulative_.begin());
+  };
+  return {cut(strip), cut(strip + 1)};
+}
+
+// Lay the pairs (unit, chain) end to end, each as long as the unit's hazard. A Poisson process
+// along that line hits each pair, independently, with probability q.
+void ThinnedSampler::add_looks(Range range, int n_chains, Exponentials& draws,
+                               ColumnIndex& index) const {
+  const double* edges = cumulative_.data();
+  const double gap = 1.0 / n_chains;
+  int unit = range.begin;
+  for (double x = edges[unit]; (x += gap * draws.next()) < edges[range.end];) {
+    while (edges[unit + 1] <= x) {  // gallop, so that a long skip is not a scan
+      int leap = 1;
+      while (unit + 2 * leap < range.end && edges[unit + 2 * leap] <= x) leap *= 2;
+      unit += leap;
+    }
+    const int chain = int((x - edges[unit]) / (edges[unit + 1] - edges[unit]) * n_chains);
+    index.add(unit, {std::min(chain, n_chains - 1), 0});
+  }
+}
+
+// Units are visited in order, once for all chains, so each row of weights is fetched once.
+void ThinnedSampler::sample(Given given, Key key, Batch& visible) {
+  const int n = visible.size(), width = layer_.width();
+  const double n_looks = cumulative_.back() * n;
+  const int n_strips = int(std::clamp(std::sqrt(n_looks / 32), 1.0, 64.0));
+  pieces_.reset(n_strips, n);
+  drift_inputs(context_, layer_, given.hidden, drift_);
+  const auto task = [&](int strip, int worker) {
+    auto& [index, last_unit] = scratch_[worker];
+    const Range range = strip_range(strip, n_strips);
+    Exponentials draws(key(strip));
+    index.reset(range);
+    add_looks(range, n, draws, index);
+    index.add(visible, n, 0, range);  // added last, a unit that is on comes before a look at it
+    last_unit.assign(n, -1);
+    const std::span<const int> units = index.list_units();
+    for (size_t k = 0; k < units.size(); ++k) {
+      const int i = units[k];
+      if (k + 1 < units.size()) prefetch(layer_.weights[units[k + 1]], width);
+      if (layer_.descent) layer_.descent->refresh(i);
+      const float bias = layer_.bias[i], share = layer_.drift ? layer_.drift->share[i] : 0;
+      for (const auto [chain, was_on] : index.take(i)) {
+        if (std::exchange(last_unit[chain], i) == i) continue;
+        float a = bias + share * drift_[chain] +
+                  dot(layer_.weights[i], given.hidden.values[chain], width);
+        if (!given.betas.empty()) a = tempered(layer_, i, a, given.betas[chain]);
+        // Minus an exponential draw is the logarithm of a uniform one.
+        const float log_ratio = a - log_rates_[i], draw = draws.next();
+        if (log_ratio > (was_on ? draw : -draw)) pieces_[{strip, chain}].push_back({i, 1});
+      }
+    }
+  };
+  parallel_for(context_, n_strips, (n_looks + visible.n_entries) * (40 + width / 8), task);
+  pieces_.join(context_, layer_, visible);
+}
+
+}  // namespace boltz

@@ -1,0 +1,41 @@
+// A pass of mini-batch training.
+#pragma once
+
+#include "rbm/learner.hpp"
+
+namespace boltz {
+
+// The objective is discriminative * log p(y | x) + generative * log p(x, y).
+struct Settings {
+  Rule rule;
+  float variance_rate = 0;
+  float discriminative = 0, generative = 1;
+  int batch_size = 100;
+  int n_sweeps = 1;
+  bool persistent = true;          // otherwise chains start from each batch, and keep its groups
+  int n_temperatures = 1;          // above 1, persistent chains are tempered
+  std::span<const float> hazards;  // selects the thinned sampler
+  uint64_t seed = 0, first_step = 0;
+};
+
+struct Examples {
+  const Matrix& X;
+  std::span<const int64_t> order;    // the rows to visit
+  const int32_t* classes = nullptr;  // of each row of X
+};
+
+// Persistent chains, level after level of temperature. After CD, the last batch's chains.
+struct ChainState {
+  std::vector<Row> features, hidden;
+};
+
+// Both return false if the parameters diverged, and leave them whole when interrupted.
+bool train(const Context& context, Network net, LearningState state, const Settings& settings,
+           Examples examples, ChainState& chains);
+
+// The delta rule of the wake-sleep algorithm, for a directed layer and pairs of rows (v, h). It
+// raises log p(h | v) when `upward`, and log p(v | h) otherwise.
+bool train_directed(const Context& context, Network net, LearningState state,
+                    const Settings& settings, const Matrix& V, const Matrix& H, bool upward);
+
+}  // namespace boltz

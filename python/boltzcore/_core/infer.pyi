@@ -1,0 +1,51 @@
+import numpy as np
+
+from .._rbm.network import Network
+from .matrix import Matrix
+
+_Csr = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+def hidden_probabilities(network: Network, X: Matrix, n_threads: int, /) -> np.ndarray: ...
+def visible_means(network: Network, H: Matrix, n_threads: int, /) -> np.ndarray: ...
+def energies(network: Network, X: Matrix, H: Matrix | None, n_threads: int, /) -> np.ndarray: ...
+def pseudo_likelihood(
+    network: Network,
+    X: Matrix,
+    units_on: bool,
+    weights: Matrix,
+    classes: np.ndarray | None,
+    with_error: bool,
+    n_threads: int,
+    /,
+) -> np.ndarray: ...
+def score_one_site(network: Network, X: Matrix, seed: int, n_threads: int, /) -> np.ndarray: ...
+def predict_exact(network: Network, X: Matrix, n_threads: int, /) -> np.ndarray: ...
+def predict_votes(
+    network: Network, X: Matrix, n_sweeps: int, seed: int, n_threads: int, /
+) -> np.ndarray: ...
+def gibbs(
+    network: Network,
+    n_chains: int,
+    initial: Matrix | None,
+    classes: np.ndarray | None,
+    keep_labels: bool,
+    n_sweeps: int,
+    hazards: np.ndarray | None,
+    seed: int,
+    n_threads: int,
+    /,
+) -> _Csr: ...
+def sample_visible(network: Network, H: Matrix, seed: int, n_threads: int, /) -> _Csr: ...
+def impute(
+    network: Network, X: Matrix, n_sweeps: int, seed: int, n_threads: int, /
+) -> np.ndarray: ...
+def exact_log_partition(network: Network, over_hidden: bool, n_threads: int, /) -> float: ...
+def anneal(
+    network: Network,
+    n_runs: int,
+    initial: Matrix | None,
+    n_temperatures: int,
+    seed: int,
+    n_threads: int,
+    /,
+) -> np.ndarray: ...

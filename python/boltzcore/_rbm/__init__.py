@@ -1,0 +1,1 @@
+"""The RBM family: one training engine, and the estimators that stand on it."""

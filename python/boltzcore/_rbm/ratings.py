@@ -1,0 +1,65 @@
+"""Checks (user, item) pairs and their ratings, and numbers the ids."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils.validation import column_or_1d
+
+
+def id_columns(X: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The user ids and the item ids, each in its own type."""
+    if sp.issparse(X):
+        raise ValueError(
+            "X must list (user, item) pairs, got a sparse matrix: pass np.column_stack(X.nonzero())"
+        )
+    pairs = (
+        X
+        if isinstance(X, np.ndarray)
+        else np.asarray(X.astype(object) if hasattr(X, "columns") else X, object)
+    )
+    if pairs.ndim != 2 or pairs.shape[1] != 2 or len(pairs) == 0:
+        raise ValueError(
+            f"X must have shape (n_ratings, 2): a user and an item id in each row, got {pairs.shape}"
+        )
+    return _ids(pairs[:, 0], "user"), _ids(pairs[:, 1], "item")
+
+
+def _ids(column: np.ndarray, name: str) -> np.ndarray:
+    if column.dtype == object:
+        kinds = {np.dtype(kind).kind for kind in set(map(type, column))}
+        if not (kinds == {"U"} or kinds <= set("biuf")):
+            types = sorted({type(x).__name__ for x in column})
+            raise ValueError(
+                f"the {name} ids in X must be all strings or all numbers, none missing, got {types}"
+            )
+        column = column if kinds == {"U"} else np.array(column.tolist())
+    if column.dtype.kind == "f" and not np.isfinite(column).all():
+        row = np.argmin(np.isfinite(column))
+        raise ValueError(
+            f"the {name} id in row {row} of X is {column[row]}: ids cannot be NaN or infinite"
+        )
+    return column
+
+
+def check_ratings(y: Any, n: int) -> np.ndarray:
+    if y is None:
+        raise ValueError("RBMRecommender requires y to be passed, but the target y is None")
+    ratings = column_or_1d(y, dtype=np.float64, warn=True)
+    if len(ratings) != n:
+        raise ValueError(
+            f"y must have one rating for each of the {n} rows of X, got {len(ratings)}"
+        )
+    if not np.isfinite(ratings).all():
+        row = np.argmin(np.isfinite(ratings))
+        raise ValueError(
+            f"y has the rating {ratings[row]} in row {row}: ratings cannot be NaN or infinite. "
+            "Leave out the pairs that have no rating"
+        )
+    return ratings
+
+
+def positions(ids: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The place of each id among those `known`, or -1."""
+    place = {key: k for k, key in enumerate(known.tolist())}
+    return np.array([place.get(key, -1) for key in ids.tolist()])
