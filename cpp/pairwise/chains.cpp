@@ -47,7 +47,7 @@ class Run {
     } else {
       out_of_time_ = true;  // the last sweep is always at the last temperature
     }
-    replicas_.sweep(schedule_.dynamics, schedule_.order, schedule_.temperatures[level]);
+    replicas_.sweep(schedule_.order, {schedule_.dynamics, schedule_.temperatures[level]});
     ++sweep_;
     record();
     return true;

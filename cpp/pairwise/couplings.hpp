@@ -16,6 +16,8 @@ namespace boltz {
 // drift however long a chain runs, and equal and opposite terms cancel.
 class Couplings {
  public:
+  static constexpr int kBlock = 64;
+
   // `matrix` is square and symmetric. `fields` holds one or more rows of h.
   Couplings(const Context& context, const Matrix& matrix, std::span<const float> fields);
 
@@ -24,6 +26,9 @@ class Couplings {
 
   // Whether rows are stored whole, which suits one replica at a time.
   bool is_dense() const { return n_links_ > int64_t(size()) * size() / 6 && size() >= 48; }
+
+  // Bit k is set if spin k of the block that holds i comes after i and is coupled to it.
+  uint64_t later_neighbours(int i) const { return later_neighbours_[i]; }
 
   // A term of spin i's input, rounded as above.
   float rounded(int i, float term) const { return __builtin_rintf(term / steps_[i]) * steps_[i]; }
@@ -41,18 +46,30 @@ class Couplings {
         return;
       }
     }
-    const Entry* end = links_.data() + starts_[i + 1];
-    for (const Entry* link = links_.data() + starts_[i]; link < end; ++link) {
-      inputs[link->index] += link->value * change;
+    const Link* end = links_.data() + starts_[i + 1];
+    for (const Link* run = links_.data() + starts_[i]; run < end; run += kRun) {
+      for (int k = 0; k < kRun; ++k) {
+        char* input = reinterpret_cast<char*>(inputs) + run[k].offset * (sizeof(V) / sizeof(float));
+        *reinterpret_cast<V*>(input) += run[k].coupling * change;
+      }
     }
   }
 
  private:
+  // Each spin's links are padded with zeros to whole runs, so fewer loop exits are mispredicted.
+  static constexpr int kRun = 4;
+
+  struct Link {
+    uint32_t offset;  // of the neighbour in an array of floats, in bytes: it saves a shift
+    float coupling;
+  };
+
   std::vector<float> steps_;
+  std::vector<uint64_t> later_neighbours_;
   int64_t n_links_ = 0;
   std::vector<float> rows_;      // if dense
   std::vector<int64_t> starts_;  // if not: each spin's first link
-  std::vector<Entry> links_;
+  std::vector<Link> links_;
 };
 
 }  // namespace boltz

@@ -7,6 +7,7 @@
 #include "core/random.hpp"
 #include "pairwise/chains.hpp"
 #include "pairwise/couplings.hpp"
+#include "pairwise/threshold.hpp"
 
 namespace boltz {
 
@@ -21,7 +22,7 @@ class Replicas {
         n_(couplings.size()),
         random_(key(0)),
         sites_(key(1)),
-        spins_(n_),
+        spins_(padded(n_)),
         inputs_(padded(n_)) {
     for (int lane = 0; lane < kWidth; ++lane) {
       const int64_t offset = std::min(first + lane, chains.count - 1) * n_;
@@ -34,24 +35,44 @@ class Replicas {
     for (int i = 0; i < n_; ++i) couplings.spread(i, spins_[i], inputs_.data());
   }
 
-  // A flip changes the energy by 2 s_i input_i, and happens if that is below a random threshold.
-  void sweep(Dynamics dynamics, Order order, double temperature) {
+  // Most visits flip nothing, and which do is unpredictable. So each block of spins is screened
+  // without a branch, and only those that may flip, or whose input has since changed, are visited.
+  void sweep(Order order, const Threshold threshold) {
     if (order == Order::kSynchronous) old_inputs_ = inputs_;
     V *spins = spins_.data(), *inputs = inputs_.data();
     const V* seen = order == Order::kSynchronous ? old_inputs_.data() : inputs;
+    const auto visit = [&](int i, V u) {
+      const V cost = spins[i] * seen[i];
+      if (!any(cost < threshold.ceiling(u))) return false;
+      const V change = cost < threshold.exact(u) ? -2.f * spins[i] : V{};
+      spins[i] += change;
+      couplings_.spread(i, change, inputs);
+      return true;
+    };
+
+    Random random = random_;
     for (int begin = 0; begin < n_; begin += kBlock) {
       const int count = std::min(kBlock, n_ - begin);
-      float thresholds[kBlock * kWidth];
-      draw_thresholds(dynamics, temperature, count * kWidth, thresholds);
-      for (int k = 0; k < count; ++k) {
-        const int i = order == Order::kRandom ? random_site() : begin + k;
-        const auto flips = spins[i] * seen[i] < load<V>(thresholds + k * kWidth);
-        if (!any(flips)) continue;
-        const V change = flips ? -2.f * spins[i] : V{};
-        spins[i] += change;
-        couplings_.spread(i, change, inputs);
+      alignas(Floats) V uniforms[kBlock];
+      uint64_t pending = 0;
+      for (int k = 0; k < count; k += kLanes / kWidth) {
+        const Floats u = random.uniform();
+        store(reinterpret_cast<float*>(uniforms + k), u);
+        const Floats cost = load(spins + begin + k) * load(seen + begin + k);
+        const unsigned may_flip = bit_mask(cost < threshold.ceiling(u));
+        pending |= uint64_t(kWidth == 1 ? may_flip : may_flip != 0) << k;
+      }
+      if (order == Order::kRandom) {
+        for (int k = 0; k < count; ++k) visit(random_site(), uniforms[k]);
+        continue;
+      }
+      for (pending &= ~uint64_t(0) >> (kBlock - count); pending;) {
+        const int k = std::countr_zero(pending);
+        pending &= pending - 1;
+        if (visit(begin + k, uniforms[k])) pending |= couplings_.later_neighbours(begin + k);
       }
     }
+    random_ = random;
   }
 
   // Whether no flip would lower the energy.
@@ -81,7 +102,7 @@ class Replicas {
   }
 
  private:
-  static constexpr int kBlock = 64;
+  static constexpr int kBlock = Couplings::kBlock;
 
   static bool any(bool truth) { return truth; }
   static bool any(Ints truth) { return bit_mask(truth); }
@@ -91,24 +112,6 @@ class Replicas {
   }
   static float at(const std::vector<V>& values, int i, int lane) {
     return reinterpret_cast<const float*>(&values[i])[lane];
-  }
-
-  // T/2 times a logistic variate gives Gibbs's probability, and times an exponential one gives
-  // Metropolis's. Drawn ahead, they keep logarithms off the path from one flip to the next.
-  void draw_thresholds(Dynamics dynamics, double temperature, int count, float* thresholds) {
-    const float scale = float(std::clamp(temperature / 2, 1e-30, 1e30));  // ties stay random at 0
-    Random random = random_;
-    const auto fill = [&](auto draw) {
-      for (int k = 0; k < count; k += kLanes) store(thresholds + k, scale * draw());
-    };
-    if (dynamics == Dynamics::kGibbs) {
-      fill([&] { return log(max(broadcast(0x1p-32f), 1.f / random.uniform() - 1.f)); });
-    } else if (dynamics == Dynamics::kMetropolis) {
-      fill([&] { return random.exponential(); });
-    } else {
-      fill([] { return Floats{}; });
-    }
-    random_ = random;
   }
 
   int random_site() { return int(__uint128_t(sites_.bits(n_sites_drawn_++)) * n_ >> 64); }

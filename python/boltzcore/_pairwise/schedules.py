@@ -27,7 +27,7 @@ def scales_of(couplings: Any, field: np.ndarray) -> Scales:
     sizes = terms[: couplings.nnz] if couplings.nnz else terms
     largest = sizes.max()
     typical_input = largest * np.sqrt(np.sum((sizes / largest) ** 2) / len(field))
-    hot, cold = 0.75 * max(typical_input, largest), np.median(sizes) / 4
+    hot, cold = 0.8 * max(typical_input, largest), np.median(sizes) / 3
     return Scales(*(max(float(t), 1e-300) for t in (hot, cold, terms.min() / 20)))
 
 
