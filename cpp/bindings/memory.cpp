@@ -38,11 +38,17 @@ py::tuple recall_rows(py::handle bits_object, int n_outputs, const Matrix& cues,
   return py::make_tuple(to_array(std::move(indices)), to_array(std::move(indptr)));
 }
 
+int64_t count_bits(py::handle bits_object) {
+  const auto bits = checked<uint64_t>(bits_object, "bits", {-1, -1});
+  return run(1, [&](const Context&) { return count_ones({bits.data(), size_t(bits.size())}); });
+}
+
 }  // namespace
 
 void bind_memory(py::module_ module) {
   module.def("store", &store_rows);
   module.def("recall", &recall_rows);
+  module.def("count_bits", &count_bits);
 }
 
 }  // namespace boltz

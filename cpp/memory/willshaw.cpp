@@ -93,4 +93,10 @@ std::vector<std::vector<int32_t>> recall(const Context& context, BitRows<const u
   return answers;
 }
 
+int64_t count_ones(std::span<const uint64_t> words) {
+  int64_t total = 0;
+  for (uint64_t word : words) total += std::popcount(word);
+  return total;
+}
+
 }  // namespace boltz

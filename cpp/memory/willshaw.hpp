@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "core/matrix.hpp"
@@ -29,5 +30,7 @@ void store_pairs(const Context& context, BitRows<uint64_t> memory, const Matrix&
 // For each cue, the outputs with the highest sum over the cue's units, or none if that is 0.
 std::vector<std::vector<int32_t>> recall(const Context& context, BitRows<const uint64_t> memory,
                                          const Matrix& cues, RowRange rows);
+
+int64_t count_ones(std::span<const uint64_t> words);
 
 }  // namespace boltz

@@ -2,7 +2,10 @@
 
 from . import datasets
 from ._encoder import WhatWhereEncoder
+from ._pairwise.boltzmann import BoltzmannMachine
+from ._pairwise.hopfield import HopfieldNetwork
 from ._pairwise.ising import IsingModel
+from ._pairwise.willshaw import WillshawMemory
 from ._rbm.classifier import RBMClassifier
 from ._rbm.dbn import DBN, DBNClassifier
 from ._rbm.machines import BernoulliRBM, GaussianRBM, SoftmaxRBM
@@ -13,14 +16,17 @@ from ._version import __version__
 
 __all__ = [
     "DBN",
-    "DBNClassifier",
-    "RBMRecommender",
     "BernoulliRBM",
+    "BoltzmannMachine",
+    "DBNClassifier",
     "GaussianRBM",
-    "RBMClassifier",
-    "SoftmaxRBM",
+    "HopfieldNetwork",
     "IsingModel",
+    "RBMClassifier",
+    "RBMRecommender",
+    "SoftmaxRBM",
     "WhatWhereEncoder",
+    "WillshawMemory",
     "__version__",
     "datasets",
     "load",

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import gen_batches
+from sklearn.utils.validation import validate_data
 
 from .._matrix import MatrixLike, check_matrix, view
 from .._runtime import Seed, check_memory, resolve_seed
@@ -34,21 +35,35 @@ def dense_rows(X: MatrixLike, name: str) -> np.ndarray:
     return X
 
 
-def check_values(X: Any, name: str, off: int) -> None:
+def as_rows(X: MatrixLike) -> MatrixLike:
+    """One state may come as a vector."""
+    return np.atleast_2d(X) if np.ndim(X) == 1 else X
+
+
+def check_features(
+    estimator: Any, X: MatrixLike, name: str, n_columns: int, reset: bool = False
+) -> None:
+    """Compare X's columns with those seen in `fit`, or record them."""
+    if not reset and n_columns != estimator.n_features_in_:
+        raise ValueError(f"{name} must have {estimator.n_features_in_} columns, got {n_columns}")
+    validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+def check_values(X: Any, name: str, off: int, requirement: str) -> None:
     """Each entry of an array or a CSR matrix is `off` or 1."""
     values = X.data if sp.issparse(X) else X
     for batch in gen_batches(max(1, len(values)), 1 + 2**20 // max(1, values[:1].size)):
         wrong = (values[batch] != off) & (values[batch] != 1)
         if wrong.any():
-            raise ValueError(f"{name} must hold only {off} and 1, got {values[batch][wrong][0]}")
+            raise ValueError(f"{name} must {requirement}, got {values[batch][wrong][0]}")
 
 
 def check_spins(spins: MatrixLike, name: str, n_spins: int) -> np.ndarray:
-    """Rows of -1 and +1, as a new int8 array. One state may come as a vector."""
-    spins = dense_rows(np.atleast_2d(spins) if np.ndim(spins) == 1 else spins, name)
+    """Rows of -1 and +1, as a new int8 array."""
+    spins = dense_rows(as_rows(spins), name)
     if spins.shape[1] != n_spins:
         raise ValueError(f"{name} must have {n_spins} columns, one a spin, got shape {spins.shape}")
-    check_values(spins, name, off=-1)
+    check_values(spins, name, -1, "hold only -1 and 1")
     return spins.astype(np.int8, order="C")
 
 

@@ -1,5 +1,6 @@
 """Readers of public data sets, and synthetic data."""
 
+from ._gset import read_gset
 from ._idx import read_idx
 from ._mnist import load_fashion_mnist, load_mnist
 from ._movielens import load_movielens
@@ -11,5 +12,6 @@ __all__ = [
     "load_mnist",
     "load_movielens",
     "make_sparse_normal",
+    "read_gset",
     "read_idx",
 ]

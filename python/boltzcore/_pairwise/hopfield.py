@@ -1,0 +1,203 @@
+"""The Hopfield network."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import gen_batches
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
+
+from .._checks import check_choice, check_flag, check_int, check_real
+from .._matrix import MatrixLike
+from .._runtime import Seed, check_memory
+from .._saving import Saveable
+from .engine import ORDERS, OUT_OF_SWEEPS, TWO_CYCLE, advance, energies_of
+from .inputs import as_rows, check_features, check_values, dense_rows, generator
+
+_CAPACITY = {"hebbian": 0.138, "pseudo_inverse": 1.0}  # patterns a unit
+_CUES_PER_CALL = 1024
+
+
+class HopfieldNetwork(Saveable, BaseEstimator):
+    """An associative memory whose patterns are minima of the energy ``-s'Ws/2``.
+
+    Patterns and cues hold -1 and +1, or 0 and 1, where 0 stands for -1.
+
+    Parameters
+    ----------
+    rule : {"hebbian", "pseudo_inverse"}
+        The first holds about 0.138 random patterns a unit. The second keeps any linearly
+        independent patterns stable, however correlated, and corrects errors up to about half a
+        pattern a unit.
+    n_threads : int, optional
+    random_state : int, RandomState or Generator, optional
+    verbose : int
+        1 shows a progress bar during recall.
+
+    Attributes
+    ----------
+    weights_ : float64 array of shape (n_features, n_features)
+    patterns_ : int8 array of shape (n_patterns, n_features)
+        All that was stored, as -1 and +1.
+
+    Examples
+    --------
+    >>> HopfieldNetwork().fit([[1, 1, 1, 1, 0, 0, 0, 0]]).recall([[1, 0, 1, 1, 0, 0, 0, 0]])
+    array([[1, 1, 1, 1, 0, 0, 0, 0]], dtype=int8)
+    """
+
+    def __init__(
+        self,
+        rule: str = "hebbian",
+        *,
+        n_threads: int | None = None,
+        random_state: Seed = None,
+        verbose: int = 0,
+    ) -> None:
+        self.rule = rule
+        self.n_threads = n_threads
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, patterns: MatrixLike, y: None = None) -> "HopfieldNetwork":
+        """Store `patterns`, of shape (n_patterns, n_features), in place of any others."""
+        return self._store(patterns, reset=True)
+
+    def partial_fit(self, patterns: MatrixLike, y: None = None) -> "HopfieldNetwork":
+        """Store `patterns` beside the others."""
+        return self._store(patterns, reset=not hasattr(self, "weights_"))
+
+    def energy(self, states: MatrixLike) -> np.ndarray:
+        """The energy of each row of `states`, shape (n, n_features)."""
+        spins, _ = self._check_states(states, "states")
+        return energies_of(self.weights_, np.zeros(self.n_features_in_), spins)
+
+    def recall(
+        self,
+        cues: MatrixLike,
+        *,
+        temperature: float = 0.0,
+        order: str = "random",
+        return_energies: bool = False,
+        n_sweeps: int = 100,
+        random_state: Seed = None,
+    ) -> Any:
+        """Let the network settle from each cue. A vector is one cue, and gives a vector.
+
+        Parameters
+        ----------
+        cues : array of shape (n_cues, n_features)
+        temperature : float
+            At 0 a unit takes the sign of its input, or keeps its state if that is 0. Each cue
+            then stops at a fixed point or a two-cycle, and a `ConvergenceWarning` counts those
+            that reach no fixed point. Above 0, each runs `n_sweeps` sweeps of Glauber dynamics.
+        order : {"random", "sequential", "synchronous"}
+        return_energies : bool
+        n_sweeps : int
+            The most sweeps that a cue may take.
+
+        Returns
+        -------
+        states : int8 array in the shape and coding of `cues`
+        energies : array of shape (n_cues, 1 + the most sweeps taken), if `return_energies`
+            Before the first sweep and after each. A cue that has stopped keeps its last energy.
+        """
+        spins, off = self._check_states(cues, "cues")
+        temperature = check_real("temperature", temperature, at_least=0)
+        n_sweeps = check_int("n_sweeps", n_sweeps, 0)
+        order = check_choice("order", order, ORDERS)
+        n_records = n_sweeps + 1 if check_flag("return_energies", return_energies) else 0
+        rng = self._rng if random_state is None else generator(random_state)
+
+        n = self.n_features_in_
+        couplings = self.weights_ * n  # in float32, Hebbian ones are then whole: ties are exact
+        batches = []
+        with tqdm(desc="Recalling", total=len(spins), unit="cue", disable=not self.verbose) as bar:
+            for batch in gen_batches(len(spins), _CUES_PER_CALL):
+                records = advance(
+                    couplings,
+                    np.zeros(n),
+                    spins[batch],
+                    temperature * n,
+                    n_sweeps,
+                    dynamics="gibbs" if temperature else "descent",
+                    order=order,
+                    n_records=n_records,
+                    rng=rng,
+                    n_threads=self.n_threads,
+                )
+                batches.append(records)
+                bar.update(len(records.endings))
+        if temperature == 0:
+            _warn_of_endings(np.concatenate([records.endings for records in batches]), n_sweeps)
+
+        rows = 0 if np.ndim(cues) == 1 else slice(None)
+        states = np.maximum(spins, np.int8(off))[rows]
+        if not return_energies:
+            return states
+        energies = np.concatenate([records.energies for records in batches]) / n
+        if temperature == 0:
+            changes = np.flatnonzero(np.diff(energies).any(axis=0))
+            energies = energies[:, : 2 + changes.max(initial=-1)]
+        return states, energies[rows]
+
+    def _store(self, patterns: MatrixLike, reset: bool) -> "HopfieldNetwork":
+        rule = check_choice("rule", self.rule, _CAPACITY)
+        spins, off = _read_spins(patterns, "patterns", -1 if reset else self._off)
+        n = spins.shape[1]
+        if not reset:
+            check_features(self, patterns, "patterns", n)
+            spins = np.concatenate([self.patterns_, spins])
+        rng = generator(self.random_state) if reset else self._rng
+        check_memory(8 * n * (3 * n + len(spins)), f"a network of {n} units")
+        if len(spins) > max(1, _CAPACITY[rule] * n):
+            warnings.warn(
+                f"{len(spins)} patterns exceed the capacity of {n} units under rule={rule!r}, "
+                f"about {_CAPACITY[rule] * n:.0f}: recall will make errors",
+                stacklevel=3,
+            )
+        S = spins.astype(np.float64)
+        if rule == "hebbian":
+            weights = S.T @ S / n
+        else:
+            with threadpool_limits(1, "blas"):  # its rounding varies with its threads
+                _, sizes, directions = np.linalg.svd(S, full_matrices=False)
+                basis = directions[sizes > 1e-10 * sizes[0]]
+                weights = basis.T @ basis  # projects onto the span of the patterns
+            weights[np.abs(weights) < 1e-12] = 0  # or rounding alone could decide a unit
+        np.fill_diagonal(weights, 0)
+        check_features(self, patterns, "patterns", n, reset=reset)
+        self.weights_, self.patterns_, self._off, self._rng = weights, spins, off, rng
+        return self
+
+    def _check_states(self, states: MatrixLike, name: str) -> tuple[np.ndarray, int]:
+        check_is_fitted(self)
+        spins, off = _read_spins(as_rows(states), name, self._off)
+        check_features(self, as_rows(states), name, spins.shape[1])
+        return spins, off
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _read_spins(X: MatrixLike, name: str, usual_off: int) -> tuple[np.ndarray, int]:
+    """New rows of -1 and +1, and the value that stood for -1: `usual_off` if there was none."""
+    X = dense_rows(X, name)
+    off = usual_off if X.min() == 1 else -1 if X.min() < 0 else 0
+    check_values(X, name, off, "be binary: -1 and 1, or 0 and 1")
+    return np.ascontiguousarray(np.where(X > 0, np.int8(1), np.int8(-1))), off
+
+
+def _warn_of_endings(endings: np.ndarray, n_sweeps: int) -> None:
+    for ending, what in [
+        (TWO_CYCLE, "ended in a two-cycle, which an asynchronous order cannot do"),
+        (OUT_OF_SWEEPS, f"had not settled after n_sweeps={n_sweeps}"),
+    ]:
+        if count := np.count_nonzero(endings == ending):
+            warnings.warn(f"{count} of {len(endings)} cues {what}", ConvergenceWarning, 3)

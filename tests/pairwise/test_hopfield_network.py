@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+import spin_oracle as oracle
+from sklearn.exceptions import ConvergenceWarning
+
+from boltzcore import HopfieldNetwork
+from stats import assert_distribution, state_index
+
+
+def patterns(count, n, seed=0):
+    return np.random.default_rng(seed).choice([-1, 1], (count, n))
+
+
+def corrupt(spins, share):
+    return np.where(np.random.default_rng(1).random(spins.shape) < share, -spins, spins)
+
+
+@pytest.mark.parametrize("rule", ["hebbian", "pseudo_inverse"])
+def test_weights_and_energy_match_their_formulas(rule):
+    S = patterns(4, 33)[[0, 1, 2, 0]]
+    expected = S.T @ S / 33 if rule == "hebbian" else np.linalg.pinv(S, 1e-10) @ S
+    np.fill_diagonal(expected, 0)
+    network = HopfieldNetwork(rule).partial_fit(S[:1]).partial_fit(S[1:] > 0)
+    np.testing.assert_allclose(network.weights_, expected, atol=1e-12)
+    np.testing.assert_allclose(network.energy(S), oracle.energy(expected, np.zeros(33), S))
+
+
+@pytest.mark.parametrize("order", ["random", "sequential", "synchronous"])
+@pytest.mark.parametrize("off", [-1, 0])
+def test_recall_repairs_cues_in_their_own_coding(order, off):
+    S = patterns(8, 300)
+    cues = np.maximum(corrupt(S, 0.15), off)
+    network = HopfieldNetwork(random_state=0).fit(S)
+    states, energies = network.recall(cues, order=order, return_energies=True)
+    np.testing.assert_array_equal(states, np.maximum(S, off))
+    np.testing.assert_allclose(energies[:, 0], network.energy(cues))
+    np.testing.assert_allclose(energies[:, -1], network.energy(S))
+    assert np.all(np.diff(energies) <= 0) and np.any(energies[:, -1] < energies[:, -2])
+    np.testing.assert_array_equal(network.recall(cues[0], order=order), states[0])
+
+
+@pytest.mark.parametrize(("fitted", "recalled"), [([1, 1, 1, 0], 0), ([1, 1, 1, -1], -1)])
+def test_a_cue_of_all_ones_takes_the_coding_of_the_patterns(fitted, recalled):
+    assert HopfieldNetwork().fit([fitted]).recall([1, 1, 1, 1])[3] == recalled
+
+
+@pytest.mark.filterwarnings("ignore:.*exceed the capacity")
+@pytest.mark.parametrize(("load", "holds"), [(0.12, True), (0.18, False)])
+def test_recall_collapses_near_the_capacity(load, holds):
+    """A network of this size smears the step at 0.138 over about 0.13 to 0.17."""
+    S = patterns(int(load * 2000), 2000)
+    states = HopfieldNetwork(random_state=0).fit(S).recall(S[:40], n_sweeps=1000)
+    overlap = np.median(np.mean(states * S[:40], axis=1))
+    assert overlap > 0.967 if holds else overlap < 0.5
+
+
+def test_the_pseudo_inverse_rule_holds_correlated_patterns():
+    S = corrupt(patterns(1, 400).repeat(20, axis=0), 0.2)
+    cues = S * np.where(np.arange(400) < 20, -1, 1)
+    np.testing.assert_array_equal(HopfieldNetwork("pseudo_inverse").fit(S).recall(cues), S)
+    assert np.mean(HopfieldNetwork().fit(S).recall(cues) != S) > 0.1
+
+
+def test_a_unit_without_input_keeps_its_state():
+    with pytest.warns(UserWarning, match="2 patterns exceed the capacity of 3 units"):
+        network = HopfieldNetwork().fit([[1, 1, 1], [1, 1, -1]])
+    cues = [[1, 1, 1], [1, 1, -1]] * 20
+    np.testing.assert_array_equal(network.recall(cues, n_sweeps=10**9), cues)
+
+
+def test_two_cycles_and_unfinished_runs_are_reported():
+    network = HopfieldNetwork().fit([[1, 1]])
+    with pytest.warns(ConvergenceWarning, match="1 of 2 cues ended in a two-cycle"):
+        network.recall([[1, -1], [1, 1]], order="synchronous", n_sweeps=10**9)
+    with pytest.warns(ConvergenceWarning, match="1 of 2 cues had not settled"):
+        network.recall([[1, -1], [1, 1]], n_sweeps=0)
+
+
+@pytest.mark.parametrize("order", ["random", "synchronous"])
+def test_recall_at_a_temperature_samples_the_network(order):
+    network = HopfieldNetwork(random_state=0).fit([[1, -1, 1, 1]])
+    states = network.recall(np.ones((20_000, 4)), temperature=0.8, order=order, n_sweeps=60)
+    law = oracle.boltzmann if order == "random" else oracle.synchronous_law
+    assert_distribution(state_index(states), law(network.weights_, np.zeros(4), 0.8))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"temperature": -1}, "temperature"), ({"order": "any"}, "order"), ({"n_sweeps": -1}, "n_sw")],
+)
+def test_a_bad_argument_is_named(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        HopfieldNetwork().fit([[1, 1]]).recall([[1, 1]], **arguments)
+
+
+def test_codings_may_not_be_mixed():
+    with pytest.raises(ValueError, match="binary: -1 and 1, or 0 and 1, got 0"):
+        HopfieldNetwork().fit([[-1, 0, 1]])
