@@ -1,0 +1,150 @@
+"""Pictures of filters, images, reconstructions and curves. Needs the extra ``plot``.
+
+Each function draws on `ax`, or on a new figure without one, and returns the axes.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ._checks import check_choice, check_int
+from ._images import check_images
+from ._matrix import MatrixLike
+
+try:
+    from matplotlib import colormaps, pyplot
+    from matplotlib.axes import Axes
+    from matplotlib.ticker import MaxNLocator
+except ModuleNotFoundError as error:
+    raise ImportError("boltzcore.plot needs matplotlib: pip install matplotlib") from error
+
+__all__ = ["energy_traces", "filters", "images", "learning_curves", "reconstructions"]
+
+
+def images(
+    X: MatrixLike,
+    *,
+    image_shape: tuple[int, int] | None = None,
+    n_columns: int | None = None,
+    max_images: int = 100,
+    ax: Axes | None = None,
+) -> Axes:
+    """The first `max_images` images in a grid, on one grey scale with high values dark.
+
+    `X` has shape (n, height, width), or (n, height * width) with `image_shape` unless square.
+    """
+    return _mosaic(_first(X, image_shape, max_images), n_columns, ax, "gray_r")
+
+
+def filters(
+    model: Any,
+    *,
+    image_shape: tuple[int, int] | None = None,
+    n_columns: int | None = None,
+    max_images: int = 100,
+    ax: Axes | None = None,
+) -> Axes:
+    """An encoder's ``filters_``, an RBM's ``components_`` or those of a DBN's first layer.
+
+    Each has a scale of its own: red is positive, white is zero and blue is negative.
+    """
+    check_is_fitted(model)
+    model = getattr(model, "layers_", [model])[0]
+    weights = model.filters_ if hasattr(model, "filters_") else model.components_
+    tiles = _first(weights, image_shape, max_images)
+    largest = np.abs(tiles).max(axis=(1, 2), keepdims=True)
+    return _mosaic(tiles / np.where(largest, largest, 1), n_columns, ax, "RdBu_r", vmin=-1, vmax=1)
+
+
+def reconstructions(
+    rows: Mapping[str, MatrixLike],
+    *,
+    image_shape: tuple[int, int] | None = None,
+    max_images: int = 10,
+    ax: Axes | None = None,
+) -> Axes:
+    """Versions of the same images, one labelled row each, on a grey scale for each row.
+
+    For example, ``{"noisy": X, "denoised": rbm.reconstruct(X)}``. Shapes are as in `images`.
+    """
+    if not isinstance(rows, Mapping) or not rows:
+        raise ValueError(f"rows must be a dict from labels to images, got {type(rows).__name__}")
+    stacks = [_first(X, image_shape, max_images) for X in rows.values()]
+    if len({stack.shape for stack in stacks}) > 1:
+        raise ValueError(f"rows must all have one shape, got {[stack.shape for stack in stacks]}")
+    n, height, _ = stacks[0].shape
+    stacks = [stack - np.nanmin(stack) for stack in stacks]
+    ax = _mosaic(np.concatenate([s / (np.nanmax(s) or 1) for s in stacks]), n, ax, "gray_r")
+    ax.set_yticks((np.arange(len(rows)) + 0.5) * (height + 1), list(map(str, rows)))
+    return ax
+
+
+def learning_curves(
+    models: Any, metric: str = "pseudo_likelihood", *, ax: Axes | None = None
+) -> Axes:
+    """``history_[metric]`` by epoch, of a fitted model or of a dict from labels to such models."""
+    labelled = models if isinstance(models, Mapping) else {None: models}
+    for model in labelled.values():
+        check_is_fitted(model)
+        check_choice("metric", metric, model.history_)
+    ax = _curve_axes(ax, "epoch", metric.replace("_", " "))
+    for label, model in labelled.items():
+        values = model.history_[metric]
+        ax.plot(np.arange(1, len(values) + 1), values, marker=".", label=label)
+    if isinstance(models, Mapping):
+        ax.legend()
+    return ax
+
+
+def energy_traces(
+    energies: Any, *, labels: Sequence[str] | None = None, ax: Axes | None = None
+) -> Axes:
+    """Energy by step: one trace of shape (n_steps,), or one trace for each row of `energies`."""
+    if not len(energies):
+        raise ValueError("energies must hold at least one trace, got none")
+    traces = [energies] if np.ndim(energies[0]) == 0 else energies
+    if labels is not None and len(labels) != len(traces):
+        raise ValueError(f"labels must name each of {len(traces)} traces, got {len(labels)}")
+    ax = _curve_axes(ax, "step", "energy")
+    lines = [ax.plot(trace)[0] for trace in traces]
+    if labels is not None:
+        ax.legend(lines, list(map(str, labels)))
+    return ax
+
+
+def _first(X: MatrixLike, image_shape: Any, max_images: int) -> np.ndarray:
+    return check_images(X, image_shape).pixels(slice(check_int("max_images", max_images)))
+
+
+def _mosaic(
+    tiles: np.ndarray, n_columns: int | None, ax: Axes | None, colours: str, **limits: Any
+) -> Axes:
+    """Draws the tiles as one picture, with a line of one pixel around each."""
+    n, height, width = tiles.shape
+    if n_columns is None:
+        n_columns = min(n, max(10, math.ceil(math.sqrt(n))))
+    n_rows = math.ceil(n / check_int("n_columns", n_columns))
+    picture = np.full((n_rows * (height + 1) + 1, n_columns * (width + 1) + 1), np.nan)
+    for k, tile in enumerate(tiles):
+        top, left = 1 + k // n_columns * (height + 1), 1 + k % n_columns * (width + 1)
+        picture[top : top + height, left : left + width] = tile
+    if ax is None:
+        size = 1 + 7 * np.array(picture.shape[::-1]) / max(picture.shape)
+        ax = pyplot.subplots(figsize=tuple(size), layout="constrained")[1]
+    colour_map = colormaps[colours].with_extremes(bad="#cfd6de")
+    ax.imshow(picture, cmap=colour_map, interpolation="nearest", **limits)
+    ax.set(xticks=[], yticks=[], frame_on=False)
+    ax.tick_params(length=0)
+    return ax
+
+
+def _curve_axes(ax: Axes | None, x_label: str, y_label: str) -> Axes:
+    if ax is None:
+        ax = pyplot.subplots(layout="constrained")[1]
+    ax.set(xlabel=x_label, ylabel=y_label)
+    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.grid(alpha=0.3)
+    return ax

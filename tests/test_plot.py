@@ -1,0 +1,94 @@
+import io
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+import boltzcore as bc
+
+pyplot = pytest.importorskip("matplotlib.pyplot")
+pyplot.switch_backend("agg")
+plot = pytest.importorskip("boltzcore.plot")
+
+IMAGES = np.arange(30.0).reshape(5, 2, 3)
+
+
+class Fitted(BaseEstimator):
+    def fit(self, **attributes):
+        vars(self).update(attributes)
+        return self
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+def picture(ax):
+    return ax.images[0].get_array()
+
+
+@pytest.mark.parametrize("X", [IMAGES, IMAGES.reshape(5, 6), sp.coo_array(IMAGES.reshape(5, 6))])
+def test_images_are_tiled_in_reading_order(X):
+    ax = pyplot.subplots()[1]
+    assert plot.images(X, image_shape=(2, 3), n_columns=3, max_images=4, ax=ax) is ax
+    assert (picture(ax).shape, picture(ax).count()) == ((7, 13), 24)
+    np.testing.assert_array_equal(picture(ax)[1:3, 5:8], IMAGES[1])
+    np.testing.assert_array_equal(picture(ax)[4:6, 1:4], IMAGES[3])
+
+
+def test_filters_of_each_kind_of_model_are_scaled_one_by_one():
+    weights = np.array([[1.0, -4, 0, 2], [0, 0, 0, 0], [0.1, 0, 0, 0]])
+    rbm = Fitted().fit(components_=weights)
+    for model in (
+        rbm,
+        Fitted().fit(filters_=weights.reshape(3, 2, 2)),
+        Fitted().fit(layers_=[rbm]),
+    ):
+        top_row = picture(plot.filters(model))[1].compressed()
+        np.testing.assert_array_equal(top_row, [0.25, -1, 0, 0, 1, 0])
+
+
+def test_reconstructions_have_a_label_and_a_scale_for_each_row():
+    ax = plot.reconstructions({"given": 255 * IMAGES, "restored": IMAGES - 1}, max_images=3)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["given", "restored"]
+    assert list(ax.get_yticks()) == [1.5, 4.5]
+    np.testing.assert_allclose(picture(ax)[1:3].compressed(), picture(ax)[4:6].compressed())
+    ax.figure.savefig(io.BytesIO())
+
+
+def test_learning_curves():
+    model = Fitted().fit(history_={"pseudo_likelihood": [-3, -2], "seconds": [5, 6]})
+    assert plot.learning_curves(model).lines[0].get_xydata().tolist() == [[1, -3], [2, -2]]
+    ax = plot.learning_curves({"CD": model, 0.1: model}, "seconds")
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["CD", "0.1"]
+    assert (ax.get_ylabel(), list(ax.lines[1].get_ydata())) == ("seconds", [5, 6])
+
+
+@pytest.mark.parametrize(
+    ("energies", "traces"),
+    [([3, 1], [[3, 1]]), (np.eye(2), [[1, 0], [0, 1]]), ([[3, 1], [2]], [[3, 1], [2]])],
+)
+def test_energy_traces(energies, traces):
+    ax = plot.energy_traces(energies, labels="ab"[: len(traces)])
+    assert [list(line.get_ydata()) for line in ax.lines] == traces
+    assert len(ax.get_legend().get_texts()) == len(traces)
+
+
+def test_bad_arguments_are_named_and_open_no_figure():
+    for call, message in [
+        (lambda: plot.images(np.ones((2, 6))), "image_shape"),
+        (lambda: plot.images(IMAGES, n_columns=0), "n_columns"),
+        (lambda: plot.reconstructions(IMAGES), "dict"),
+        (lambda: plot.reconstructions({"a": IMAGES, "b": IMAGES[:2]}), "one shape"),
+        (lambda: plot.learning_curves(Fitted().fit(history_={"seconds": []})), "'seconds'"),
+        (lambda: plot.energy_traces([1, 2], labels=["a", "b"]), "labels"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+    with pytest.raises(NotFittedError):
+        plot.filters(bc.WhatWhereEncoder())
+    assert not pyplot.get_fignums()
