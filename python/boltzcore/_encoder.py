@@ -116,11 +116,12 @@ class WhatWhereEncoder(Saveable, TransformerMixin, BaseEstimator):
         images = check_images(X, self.image_shape_)
         if images.data.ndim == 2:
             validate_data(self, X, reset=False, skip_check_array=True)
+        height, width = images.shape
         cost = self.n_features_in_ * max(filters.size, 500)
         indptr, blocks = np.zeros(len(images) + 1, np.int64), []
         for batch in self._batches("Encoding", len(images), cost, n_threads):
             indptr[1:][batch], columns = _core.encoder.encode(
-                view(images.rows(batch)), filters, grid, *images.shape, *selection, n_threads
+                view(images.rows(batch)), filters, grid, height, width, *selection, n_threads
             )
             blocks += columns
         ones, indices = _core.encoder.join(blocks, n_threads)

@@ -52,7 +52,7 @@ def check_images(X: MatrixLike, image_shape: Any) -> Images:
                 f"X has {X.shape[1]} features, which is no square: pass image_shape=(height, width)"
             )
         return Images(X, X.shape[1:] if X.ndim == 3 else (side, side))
-    height, width = check_image_shape(image_shape)
+    height, width = _check_shape(image_shape)
     if X.shape[1:] not in ((height, width), (height * width,)):
         raise ValueError(
             f"X must have shape (n, {height}, {width}) or (n, {height * width}), got {X.shape}"
@@ -60,7 +60,7 @@ def check_images(X: MatrixLike, image_shape: Any) -> Images:
     return Images(X, (height, width))
 
 
-def check_image_shape(image_shape: Any) -> tuple[int, int]:
+def _check_shape(image_shape: Any) -> tuple[int, int]:
     if np.shape(image_shape) != (2,):
         raise ValueError(f"image_shape must be None or (height, width), got {image_shape!r}")
     return check_int("image_shape[0]", image_shape[0]), check_int("image_shape[1]", image_shape[1])

@@ -55,7 +55,7 @@ class Encoder:
         if kind in (list, tuple):
             return [kind.__name__, *self._each(value, path)]
         if kind is dict:
-            return ["dict", *(self._item(i, *item, path) for i, item in enumerate(value.items()))]
+            return ["dict", *(self._item(i, k, v, path) for i, (k, v) in enumerate(value.items()))]
         if kind is np.str_:
             return ["scalar", "str", str(value)]
         if isinstance(value, np.generic) and value.dtype.name in NUMBER_TYPES:

@@ -40,8 +40,8 @@ def make_sparse_normal(
     errors = rng.normal(0, deviation, columns.shape)
     # Erased values matter only through their sum in each column, which is one normal draw.
     n_erased = n - np.bincount(columns.ravel(), minlength=d)
-    error_sums = np.bincount(columns.ravel(), errors.ravel(), d)
-    error_sums += rng.normal(0, deviation * np.sqrt(n_erased))
+    erased_sums = rng.normal(0, deviation * np.sqrt(n_erased))
+    error_sums = np.bincount(columns.ravel(), errors.ravel(), d) + erased_sums
     values = 5 * (y - y.mean())[:, None] + errors - error_sums[columns] / n
     return _csr(values.astype(np.float32), columns, d), y
 
