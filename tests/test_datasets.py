@@ -151,6 +151,8 @@ def test_the_real_mnist(data_home):
         ("ratings.csv", "userId,movieId,rating,timestamp\n1,31,2.5,964\n7,1029,4.0,965\n"),
         ("ratings.csv", '"","rating","movieId","userId"\n"1",2.5,31,1\n,,,\n"2",4,1029,7\n'),
         ("ratings.csv", "1, 31, 2.5\n7, 1029, 4\n"),
+        ("ratings.csv", "userId;movieId;rating\n1;31;2.5\n7;1029;4\n"),
+        ("ratings.csv", "1\t31\t2.5\n7\t1029\t4\n"),
         ("ratings.dat", "1::31::2.5::964\n7::1029::4::965\n"),
         ("u.data", "1\t31\t2.5\t964\n7\t1029\t4\t965\n"),
     ],
@@ -166,7 +168,8 @@ def test_rating_files_as_users_have_them(name, text, retype, tmp_path):
     ("data", "message"),
     [
         (b"userId,movieId,rating\n", "no ratings"),
-        (b"userId;movieId;rating\n1;2;3\n", "line 1 must hold"),
+        (b"userId;movieId;rating\n1;2;3,5\n", "line 2 must hold"),
+        (b"My ratings\n1,2,3\n", "line 1 must hold"),
         (b"1,2,3\n\n1,3,4,5\n", "line 3 has 4 fields"),
         (b"1,2,3\n1,3,nan\n", "line 2 must hold"),
         (b"1,2.5,3\n", "line 1 must hold"),

@@ -5,13 +5,22 @@ import math
 import os
 from array import array
 from collections.abc import Callable, Iterable
+from itertools import tee
 from pathlib import Path
 
 import numpy as np
 
+
+def _split_csv(lines: Iterable[str]) -> Iterable[list[str]]:
+    lines, ahead = tee(lines)
+    first = next((line for line in ahead if line.strip()), "")
+    delimiter = max(",;\t", key=first.count)  # spreadsheets save with any of these
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
 # The file of each release, and how its lines split into fields.
 _SPLITTERS: dict[str, Callable[[Iterable[str]], Iterable[list[str]]]] = {
-    "ratings.csv": lambda lines: csv.reader(lines, skipinitialspace=True),
+    "ratings.csv": _split_csv,
     "ratings.dat": lambda lines: (line.split("::") for line in lines),
     "u.data": lambda lines: (line.split() for line in lines),
 }
