@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
@@ -16,7 +15,7 @@ from .._checks import check_int
 from .._matrix import MatrixLike, check_matrix, view
 from .._runtime import check_memory
 from . import defaults
-from .estimator import AfterEpoch, Estimator
+from .estimator import AfterEpoch, Estimator, Transformer
 from .examples import Examples, Job
 from .network import Network
 from .options import Options, TrainingArguments
@@ -29,7 +28,7 @@ HISTORY_SITES = 256
 
 
 @dataclass(eq=False, repr=False)
-class BaseRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainingArguments, Estimator):
+class BaseRBM(Transformer, TrainingArguments, Estimator):
     n_components: int = 256
 
     components_ = Parameter()
@@ -79,7 +78,7 @@ class BaseRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainingArgumen
 
     def _begin(self, job: Job, warm: bool, *, accumulate: bool = False) -> None:
         options = self._options()
-        columns = job.train.columns(options.n_threads)
+        columns = job.columns(options.n_threads)
         if not warm:
             self._reseed()
             job.units.calibrate(columns)
@@ -97,7 +96,7 @@ class BaseRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainingArgumen
         self.n_iter_ = 0
         self._n_epochs = options.n_iter
         if self._n_epochs is None:
-            self._n_epochs = defaults.n_epochs(len(job.train), options.batch_size)
+            self._n_epochs = defaults.n_epochs(columns.n_rows, options.batch_size)
         self._trainer()  # raises now if the options do not suit the data
 
     def _add_labels(self, job: Job) -> None:
@@ -112,7 +111,7 @@ class BaseRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainingArgumen
         watched = (job.validation or job.train).evenly_spaced(HISTORY_ROWS)
         sample, _, classes = watched.gather(watched.rows, self._threads)
         sites = view(sp.csr_array(layer.units.site_weights(layer.base_bias, HISTORY_SITES)[None]))
-        n_rows, n_epochs = len(job.train), self._n_epochs or 0
+        n_rows, n_epochs = trainer.state.columns.n_rows, self._n_epochs or 0
         with tqdm(
             desc=type(self).__name__,
             initial=self.n_iter_ * n_rows,
@@ -123,7 +122,7 @@ class BaseRBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainingArgumen
         ) as progress:
             while self.n_iter_ < n_epochs and not self._has_converged():
                 start = time.perf_counter()
-                trainer.run_epoch(job.train, self.n_iter_, n_epochs)
+                job.run_epoch(trainer, self.n_iter_, n_epochs)
                 seconds = time.perf_counter() - start
                 score, error = (
                     _core.infer.pseudo_likelihood(

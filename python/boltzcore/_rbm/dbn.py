@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
@@ -17,7 +17,7 @@ from .._model_file import FilePath
 from .._runtime import Seed, check_memory
 from .base import BaseRBM
 from .classifier import RBMClassifier
-from .estimator import AfterEpoch, Callback, Estimator
+from .estimator import AfterEpoch, Callback, Estimator, Transformer
 from .examples import Examples, Job
 from .labels import labelled_job
 from .machines import BernoulliRBM
@@ -29,7 +29,7 @@ from .up_down import descend, up_down_epoch
 
 
 @dataclass(eq=False, repr=False)
-class _Stack(ClassNamePrefixFeaturesOutMixin, TransformerMixin, TrainingArguments, Estimator):
+class _Stack(Transformer, TrainingArguments, Estimator):
     hidden_layer_sizes: Sequence[int] = (500, 500)
     _: KW_ONLY
     layer_params: Sequence[dict[str, Any]] | None = None

@@ -9,15 +9,18 @@ from .network import Network
 from .units import Profile
 
 G = 1.0
-D = 1.0
+D = 10.0
 L = 1.0
 A = 0.01
 V = 1.0
+U = 1500
+E = 10
+LG = 1.0
 
 
 def n_epochs(n_rows: int, batch_size: int) -> int:
     """Ten epochs, or enough for a small data set to get its updates."""
-    return min(max(10, math.ceil(3000 / math.ceil(n_rows / batch_size))), 300)
+    return min(max(E, math.ceil(U / math.ceil(n_rows / batch_size))), 300)
 
 
 def learning_rate(
@@ -29,12 +32,12 @@ def learning_rate(
 ) -> float:
     spread = float(np.sum(step_sizes * profile.variances))
     if discriminative:
-        return D / max(spread, 1e-6) ** 0.5
-    return 0.05 * G
+        return D / max(spread, 1) ** 0.5 * min(1, batch_size / 100) ** 0.5
+    return G * 0.9 * max(spread, 1) ** (-1 / 3) * min(1, batch_size / 100) ** 0.5
 
 
 def label_step_size(rate: float, network: Network, discriminative: float) -> float:
-    return L * 0.1 / rate if discriminative else 1.0
+    return L * 0.1 / rate if discriminative else LG
 
 
 def generative_weight(columns: Columns, network: Network) -> float:

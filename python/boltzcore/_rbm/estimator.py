@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -23,6 +23,13 @@ Callback = Callable[[Any, int], bool | None]
 AfterEpoch = Callable[[int], bool]  # takes the epoch's number; True stops the fit
 
 
+class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin):
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+
 class Estimator(Saveable, BaseEstimator, ABC):
     n_threads: int | None
     random_state: Seed
@@ -36,8 +43,6 @@ class Estimator(Saveable, BaseEstimator, ABC):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        if tags.transformer_tags:
-            tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 
     @property

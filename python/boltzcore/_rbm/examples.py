@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from .._matrix import Matrix, view
 from .columns import Columns
 from .network import Network
 from .units import Units
+
+if TYPE_CHECKING:
+    from .trainer import Trainer
 
 Chunk = tuple[Matrix, np.ndarray, np.ndarray | None]  # a matrix, rows of it, and all its classes
 
@@ -85,6 +88,12 @@ class Job:
     train: Examples
     validation: Examples | None = None
     names: str = ""  # what the class or id numbers stand for
+
+    def columns(self, n_threads: int) -> Columns:
+        return self.train.columns(n_threads)
+
+    def run_epoch(self, trainer: "Trainer", epoch: int, n_epochs: int) -> None:
+        trainer.run_epoch(self.train, epoch, n_epochs)
 
     def digest(self, n_threads: int) -> str:
         digest = hashlib.sha256(self.names.encode(errors="replace"))

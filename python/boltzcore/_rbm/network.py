@@ -13,7 +13,7 @@ from .units import BernoulliUnits, Profile, SoftmaxUnits, Units
 NEVER = -1e30  # the bias of the hidden units that pad a row to whole vectors
 C0 = -2.0
 W0 = 0.01
-U0 = 0.3
+U0 = 0.6
 
 
 def padded(n_hidden: int) -> int:
