@@ -1,15 +1,21 @@
 """Saves a fit as it goes, and carries an unfinished one on."""
 
 import os
-import time
+import sys
 import warnings
 from numbers import Integral
+from pathlib import Path
+from time import monotonic
 from typing import Any
+
+import numpy as np
 
 from .._model_file import FilePath
 from .._saving import load
 
 _FREE_TO_CHANGE = ("n_threads", "verbose")
+# An epoch is not saved if saving has taken more than these seconds and this share of the fit.
+FREE_SECONDS, TIME_SHARE = 2.0, 0.1
 
 
 class Checkpoint:
@@ -19,20 +25,16 @@ class Checkpoint:
         if path is not None and not isinstance(path, str | os.PathLike):
             raise ValueError(f"checkpoint must be a path or None, got {path!r}")
         self.path, self.model = path, model
-        self.not_before = 0.0
+        self.began, self.seconds_saving = monotonic(), 0.0
 
     def resume(self, digest: str) -> bool:
         """Take the fitted state from the file, if that holds this same fit, unfinished."""
-        if self.path is None or not os.path.exists(self.path):
+        if self.path is None or not _holds_bytes(Path(self.path).expanduser()):
             return False
         saved, model = load(self.path), self.model
         if getattr(saved, "_unfinished", None) is None:
             return False
-        if (type(saved), saved._unfinished, _recipe(saved)) != (
-            type(model),
-            digest,
-            _recipe(model),
-        ):
+        if saved._unfinished != digest or _recipe(saved) != _recipe(model):
             warnings.warn(
                 f"checkpoint {os.fspath(self.path)!r} holds an unfinished fit of another model or "
                 "other data. This fit starts anew, and will replace it",
@@ -44,17 +46,20 @@ class Checkpoint:
         return True
 
     def save(self, *, even_if_slow: bool = False) -> None:
-        """Slow saves are spaced out, to take a fifth of the fit at most."""
-        start = time.monotonic()
-        if self.path is None or (start < self.not_before and not even_if_slow):
-            return
-        self.model.save(self.path)
-        seconds = time.monotonic() - start
-        self.not_before = start + 5 * seconds if seconds > 0.5 else 0.0
+        start = monotonic()
+        allowed = FREE_SECONDS + TIME_SHARE * (start - self.began)
+        if self.path is not None and (even_if_slow or self.seconds_saving <= allowed):
+            self.model.save(self.path)
+            self.seconds_saving += monotonic() - start
+
+
+def _holds_bytes(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
 def _recipe(model: Any) -> str:
     arguments = model.get_params(deep=False)
     if not isinstance(arguments["random_state"], Integral):
         del arguments["random_state"]  # a generator has moved on; the saved seed stands for it
-    return repr([item for item in arguments.items() if item[0] not in _FREE_TO_CHANGE])
+    with np.printoptions(threshold=sys.maxsize):
+        return repr([type(model), *(x for x in arguments.items() if x[0] not in _FREE_TO_CHANGE)])
