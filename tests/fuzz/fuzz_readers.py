@@ -3,6 +3,7 @@
     python tests/fuzz/fuzz_readers.py idx|graph|model [-max_total_time=600]
 
 A reader must answer every file with a result, a ValueError or a MemoryError, within seconds.
+A model that loads is then used and trained, which may raise anything but must not crash.
 """
 
 import contextlib
@@ -25,10 +26,14 @@ with atheris.instrument_imports(include=["boltzcore"]):
     import boltzcore as bc
     from boltzcore import _model_file
 
+sys.path.append(str(Path(__file__).parents[1]))
+import every_model
+
 MEMORY_CAP = 3 * 2**30
 CPU_SECONDS = 10
-IMAGES = np.random.default_rng(0).random((4, 6, 6))
 ODD_VALUES = [None, True, -1, 0, 1, 2, 625, 2**31, 2**63, 10**400, 0.5, 1e308, "", "T", [], {}]
+# These say how much work to do, so with a large value it is right to be slow.
+WORK = {"n_iter", "n_fine_tune_iter", "n_sweeps", "n_chains", "n_temperatures", "n_threads", "grid"}
 
 
 def idx_target(path):
@@ -50,27 +55,27 @@ def graph_target(path):
 
 
 def model_target(path):
-    model = bc.WhatWhereEncoder(3, window=3, grid=4, random_state=0).fit(IMAGES)
-    model.every_kind_of_value = [
+    odd = every_model.fitted("encoder")
+    odd.every_kind_of_value = [
         {1: range(3), "x": (np.float32(1), np.str_("a"), float("inf"))},
-        [np.array(["a", "bc"]), np.array(["a", 1], object), np.eye(2).T, model.filters_],
+        [np.array(["a", "bc"]), np.array(["a", 1], object), np.eye(2).T, odd.filters_],
         [sp.csr_array(np.eye(3)).asformat(form) for form in ("csr", "csc", "coo", "lil", "dia")],
         [np.random.RandomState(0), np.random.default_rng(0)],
         np.random.Generator(np.random.Philox(0)),
     ]
-    model.save(path)
+    contents = []
+    for model in [*map(every_model.fitted, every_model.NAMES), odd]:
+        model.save(path)
+        contents.append(_model_file.read_model_file(path))
     whole = path.read_bytes()
-    document, tensors = _model_file.read_model_file(path)
 
     def read(data):
-        path.write_bytes(reseal(document, tensors, data[1:]) if data[:1] == b"R" else data)
-        loaded = bc.load(path)
-        with contextlib.suppress(Exception):  # a model with odd values may raise, but never crash
-            loaded.verbose = 0
-            if loaded.grid * max(loaded.image_shape_) < 10**4:  # beyond that, slow is right
-                loaded.inverse_transform(loaded.transform(IMAGES))
+        if len(data) > 1 and data[0] == ord("R"):
+            data = reseal(*contents[data[1] % len(contents)], data[2:])
+        path.write_bytes(data)
+        every_model.try_everything(bc.load(path))
 
-    return read, [whole, b"R", b"R" + bytes(range(40))]
+    return read, [whole, *(b"R" + bytes(range(k, k + 40)) for k in range(len(contents)))]
 
 
 def reseal(document, tensors, data):
@@ -94,7 +99,8 @@ def slots(parent, key):
     yield parent, key
     node = parent[key]
     for child in node if type(node) is dict else range(len(node)) if type(node) is list else ():
-        yield from slots(node, child)
+        if child not in WORK and child != "verbose":
+            yield from slots(node, child)
 
 
 def edit_tensor(tensor, choose):
