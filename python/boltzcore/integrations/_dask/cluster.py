@@ -1,0 +1,148 @@
+"""The client's side: deals the blocks to the workers, and builds each epoch's graph."""
+
+import math
+import warnings
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from dask import delayed
+from dask.delayed import Delayed
+from distributed import Client, get_client
+
+from ..._rbm.columns import Columns
+from ..._rbm.examples import Job
+from ..._rbm.trainer import Trainer
+from ..._rbm.units import Units
+from ..._runtime import resolve_threads
+from . import rounds, shares
+
+SAMPLE_ROWS = 256  # come to the client, for the history and the labels' first biases
+
+
+class Cluster:
+    """The workers, and the share of the rows that each holds."""
+
+    def __init__(self, client: Client | None, n_threads: int | None) -> None:
+        if client is None:
+            with suppress(ValueError):
+                client = get_client()
+        elif not isinstance(client, Client):
+            raise TypeError(f"client must be a distributed.Client or None, got {client!r}")
+        self.client, self.n_threads = client, n_threads
+        self.workers = self._threads_by_worker()
+        if not self.workers:
+            raise RuntimeError("the client has no workers: call client.wait_for_workers(n) first")
+        self.homes = sorted(self.workers)
+        self.shares: list[Delayed] = []
+        self.sizes: list[int] = []
+
+    def deal(self, X: da.Array, y: da.Array | None, units: Units) -> shares.Survey:
+        """Give each block to the worker with the fewest rows, and survey them all there."""
+        hands: list[list[int]] = [[] for _ in self.homes]
+        sizes = np.zeros(len(hands), int)
+        for number in np.flatnonzero(X.chunks[0]).tolist():
+            hands[sizes.argmin()].append(number)
+            sizes[sizes.argmin()] += X.chunks[0][number]
+        self.sizes = sizes[sizes > 0].tolist()
+        blocks, labels = X.to_delayed().ravel(), None if y is None else y.to_delayed()
+        surveys = []
+        for k, hand in enumerate(filter(None, hands)):
+            with self.at_home(k):
+                share = delayed(shares.collect)(
+                    list(blocks[hand]),
+                    [] if labels is None else list(labels[hand]),
+                    {number: (X.chunks[0][number], X.shape[1]) for number in hand},
+                )
+                self.shares.append(self.client.persist(share) if self.client else share.persist())
+                n_sample = min(self.sizes[k], math.ceil(SAMPLE_ROWS * self.sizes[k] / len(X)))
+                arguments = hand, opaque(units), n_sample, self.threads(k)
+                surveys.append(delayed(shares.survey)(self.shares[k], *arguments))
+        return shares.Survey.joined(self.compute(surveys))
+
+    def at_home(self, share: int) -> AbstractContextManager[None]:
+        """Tasks made in this block prefer the share's worker, and run anywhere if it is gone."""
+        return dask.annotate(workers=[self.homes[share]], allow_other_workers=True)
+
+    def threads(self, share: int) -> int:
+        return self.n_threads or self.workers[self.homes[share]]
+
+    def replace_lost_workers(self) -> None:
+        alive = self._threads_by_worker()
+        self.workers |= alive
+        spares = (worker for worker in sorted(alive) if worker not in self.homes)
+        self.homes = [home if home in alive else next(spares, home) for home in self.homes]
+
+    def compute(self, tasks: list[Delayed]) -> Any:
+        if self.client is None:
+            return dask.compute(*tasks)
+        with warnings.catch_warnings():
+            # The scheduler must hold the model, to start again from it when a worker is lost.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            futures = self.client.compute(tasks)
+        try:
+            return self.client.gather(futures)
+        finally:
+            for future in futures:  # a traceback would keep them running
+                future.release()
+
+    def release(self) -> None:
+        self.shares.clear()
+
+    def _threads_by_worker(self) -> dict[str, int]:
+        return dict(self.client.nthreads()) if self.client else {"here": resolve_threads(None)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterJob(Job):
+    """A job whose rows are on a cluster. Its own `train` is a small sample of them."""
+
+    cluster: Cluster
+    overall: Columns
+    classes: np.ndarray | None
+    average_every: int
+    chains: dict[int, Any] = field(default_factory=dict)
+
+    def columns(self, n_threads: int) -> Columns:
+        return self.overall
+
+    def run_epoch(self, trainer: Trainer, epoch: int, n_epochs: int) -> None:
+        cluster, batch_size = self.cluster, trainer.options.batch_size
+        cluster.replace_lost_workers()
+        n_batches = [math.ceil(size / batch_size) for size in cluster.sizes]
+        n_rounds = math.ceil(max(n_batches) / self.average_every)
+        plan: list[list[rounds.Shift]] = [[] for _ in range(n_rounds)]
+        orders = []
+        for k, size in enumerate(cluster.sizes):
+            seed = (trainer.seed, trainer.state.n_steps, k) if trainer.options.shuffle else None
+            with cluster.at_home(k):
+                orders.append(delayed(rounds.epoch_order)(size, seed))
+            cuts = np.minimum(np.arange(n_rounds + 1) * n_batches[k] // n_rounds * batch_size, size)
+            for shifts, (start, stop) in zip(plan, pairwise(cuts.tolist()), strict=True):
+                if start < stop:
+                    shifts.append(
+                        rounds.Shift(
+                            k, start, stop, self.classes, epoch, n_epochs, cluster.threads(k)
+                        )
+                    )
+
+        model = opaque(rounds.Replica(trainer, self.chains))
+        for shifts in plan:
+            replicas = []
+            for shift in shifts:
+                with cluster.at_home(k := shift.share):
+                    arguments = cluster.shares[k], orders[k], opaque(shift)
+                    replicas.append(delayed(rounds.train)(model, *arguments))
+            model = delayed(rounds.average)(opaque(shifts), *replicas)
+        (result,) = cluster.compute([model])
+        rounds.adopt(trainer, result.trainer)
+        self.chains.update(result.chains)
+
+
+def opaque(value: Any) -> Delayed:
+    """Keeps Dask from taking a value apart in search of tasks."""
+    return delayed(value, traverse=False)

@@ -1,0 +1,113 @@
+"""Training over a Dask array. Needs ``pip install boltzcore[dask]``."""
+
+from typing import Any, TypeVar
+
+import dask.array as da
+import numpy as np
+from distributed import Client
+
+from .._checks import check_int
+from .._rbm.base import BaseRBM
+from .._rbm.classifier import RBMClassifier
+from .._rbm.examples import Job
+from .._rbm.labels import class_numbers, labelled_job
+from ._dask.cluster import Cluster, ClusterJob
+from ._dask.shares import Survey
+
+__all__ = ["fit"]
+
+_Model = TypeVar("_Model", bound=BaseRBM)
+
+
+def fit(
+    estimator: _Model,
+    X: da.Array,
+    y: Any = None,
+    *,
+    client: Client | None = None,
+    average_every: int = 100,
+) -> _Model:
+    """Train an RBM or an `RBMClassifier` on the workers of a Dask cluster, and return it.
+
+    The row blocks are dealt to the workers once. Each trains a copy of the model on its share, and
+    the copies are averaged at an interval. The result depends on the blocks and on the number of
+    workers at the start, but not on timing or on workers that are lost.
+
+    Parameters
+    ----------
+    estimator : BernoulliRBM, GaussianRBM, SoftmaxRBM or RBMClassifier
+        Fitted in place. With ``n_threads=None``, each worker uses all of its threads.
+    X : Dask array of shape (n_samples, n_features)
+        Its blocks may be dense or sparse.
+    y : Dask array or array-like of shape (n_samples,)
+        A classifier's labels.
+    client : distributed.Client, optional
+        The current client by default. If there is none, this process is the only worker.
+    average_every : int
+        The most mini-batches that a worker takes between averages. Every epoch ends with one.
+    """
+    if not isinstance(estimator, BaseRBM):
+        raise TypeError(
+            "estimator must be a BernoulliRBM, GaussianRBM, SoftmaxRBM or RBMClassifier, got "
+            f"{type(estimator).__name__}. Apply earlier steps or layers to X with map_blocks"
+        )
+    warm, average_every = estimator._is_warm(), check_int("average_every", average_every)
+    if isinstance(estimator, RBMClassifier) and estimator.early_stopping:
+        raise ValueError("early_stopping must be False to train over a Dask array, got True")
+    X = _row_blocks(X)
+    y = _label_blocks(y, X) if isinstance(estimator, RBMClassifier) else None
+    cluster = Cluster(client, estimator.n_threads)
+
+    def prepare() -> Job:
+        units = estimator._network.features.units if warm else estimator._new_units(X.shape[1])
+        survey = cluster.deal(X, y, units)
+        job = estimator._job(survey.sample, None, warm)
+        classes = None
+        if isinstance(estimator, RBMClassifier):
+            classes, job = _with_labels(job, survey, estimator.classes_ if warm else None)
+            estimator.classes_ = classes
+        return ClusterJob(
+            job.units,
+            job.train,
+            cluster=cluster,
+            overall=survey.columns,
+            classes=classes,
+            average_every=average_every,
+        )
+
+    try:
+        estimator._fit_in_stages(prepare, None, None, warm)
+    finally:
+        cluster.release()
+    return estimator
+
+
+def _with_labels(job: Job, survey: Survey, known: np.ndarray | None) -> tuple[np.ndarray, Job]:
+    classes = np.unique(survey.classes) if known is None else known
+    class_numbers(survey.classes, classes)  # refuses a label that a warm model has not seen
+    return labelled_job(job, survey.sample_labels, None, classes, None)
+
+
+def _row_blocks(X: da.Array) -> da.Array:
+    if not isinstance(X, da.Array):
+        raise TypeError(
+            f"X must be a Dask array, got {type(X).__name__}: use dask.array.from_array, a Dask "
+            "data frame's to_dask_array, or the estimator's own fit"
+        )
+    X = _with_known_shape(X)
+    if X.ndim != 2 or 0 in X.shape:
+        raise ValueError(f"X must be a non-empty matrix (n_samples, n_features), got {X.shape}")
+    return X.rechunk({1: -1})
+
+
+def _label_blocks(y: Any, X: da.Array) -> da.Array:
+    if y is None:
+        raise ValueError("a classifier requires y to be passed, but the target y is None")
+    y = _with_known_shape(y) if isinstance(y, da.Array) else np.asarray(y)
+    if y.shape != X.shape[:1]:
+        raise ValueError(f"y must have shape ({X.shape[0]},), one label a row, got {y.shape}")
+    return y.rechunk(X.chunks[:1]) if isinstance(y, da.Array) else da.from_array(y, X.chunks[:1])
+
+
+def _with_known_shape(array: da.Array) -> da.Array:
+    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
