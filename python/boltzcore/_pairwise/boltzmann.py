@@ -149,7 +149,7 @@ class BoltzmannMachine(Saveable, BaseEstimator):
         rng = self._rng if random_state is None else generator(random_state)
         n_visible, n_units = values.shape[1], len(self.biases_)
 
-        groups: dict[bytes, list[int]] = {}  # rows that miss the same units
+        groups: dict[bytes, Any] = {}  # rows that miss the same units
         for row in np.flatnonzero(mask.any(axis=1)):
             groups.setdefault(mask[row].tobytes(), []).append(row)
         with threadpool_limits(1, "blas"):

@@ -50,6 +50,10 @@ class HopfieldNetwork(Saveable, BaseEstimator):
     array([[1, 1, 1, 1, 0, 0, 0, 0]], dtype=int8)
     """
 
+    patterns_: np.ndarray
+    _off: int  # what stood for -1 in the patterns
+    _rng: np.random.Generator
+
     def __init__(
         self,
         rule: str = "hebbian",

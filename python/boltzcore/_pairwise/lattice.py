@@ -1,7 +1,6 @@
 """The links of a hypercubic lattice."""
 
 import math
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,9 @@ from .._runtime import check_memory
 
 def lattice_links(shape: Any, periodic: bool) -> sp.coo_array:
     """A 1 from each site to its next neighbour along each axis, with sites in C order."""
-    sides = [shape] if isinstance(shape, Integral) else shape
-    if np.ndim(sides) != 1 or len(sides) == 0:
+    if np.ndim(shape) > 1 or np.size(shape) == 0:
         raise ValueError(f"shape must be an integer or a sequence of integers, got {shape!r}")
-    sides = [check_int("each side in shape", side) for side in sides]
+    sides = [check_int("each side in shape", side) for side in np.ravel(shape).tolist()]
     periodic = check_flag("periodic", periodic)
     n = math.prod(sides)
     check_memory(150 * n * len(sides), f"a lattice of shape {tuple(sides)}")

@@ -47,6 +47,9 @@ class WillshawMemory(Saveable, BaseEstimator):
     array([[1., 1., 0., 0.]], dtype=float32)
     """
 
+    bits_: np.ndarray
+    n_outputs_: int
+
     def __init__(
         self, *, n_threads: int | None = None, random_state: Seed = None, verbose: int = 0
     ) -> None:

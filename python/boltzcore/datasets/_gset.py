@@ -22,7 +22,8 @@ def read_gset(path: str | os.PathLike[str]) -> IsingModel:
     text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
     lines = ((k, line) for k, line in enumerate(text.split("\n"), 1) if line.strip())
     number, line = next(lines, (1, ""))
-    header, edges = (number, line), []
+    header = number, line
+    edges: list[tuple[int, int, float]] = []
     try:
         n_vertices, n_edges = _parse_header(line)
         for number, line in lines:  # noqa: B007

@@ -110,15 +110,15 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
 
         if initial_states is None and initial_states_generator == "random":
             n_reads = _integer("num_reads", 1 if num_reads is None else num_reads, 1, 2**31 - 1)
-            spins, labels = random_spins(rng, n_reads, len(bqm.variables)), list(bqm.variables)
+            spins, labels = random_spins(rng, n_reads, len(bqm.variables)), None
         else:
             start = self.parse_initial_states(
                 bqm, initial_states, initial_states_generator, num_reads, int(rng.integers(2**31))
             ).initial_states
             spins, labels = _spins_of(start), list(start.variables)
 
-        own_couplings, own_field = _terms_of(bqm, labels)
-        couplings, field = own_couplings, own_field
+        triangle, linear, labels = _terms_of(bqm, labels)
+        couplings, field = triangle + triangle.T, linear
         if bqm.vartype is dimod.BINARY:  # x = (s + 1) / 2
             couplings, field = couplings / 4, field / 2 + couplings.sum(axis=1) / 4
         betas, n_sweeps = _schedule(
@@ -158,11 +158,13 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
         sampled = time.perf_counter()
 
         states = spins if bqm.vartype is dimod.SPIN else (spins > 0).astype(np.int8)
-        energies = energies_of(own_couplings, own_field, states) + float(bqm.offset)
+        energies = energies_of(2 * triangle, linear, states) + float(bqm.offset)
         if beta_range is None and beta_schedule is None:
             beta_range = [float(betas[0]), float(betas[-1])]
         info: dict[str, Any] = {"beta_range": beta_range, "beta_schedule_type": beta_schedule_type}
-        result = dimod.SampleSet.from_samples((states, labels), bqm.vartype, energies, info=info)
+        result = dimod.SampleSet.from_samples(
+            (states, labels), bqm.vartype, energies, info=info, sort_labels=False
+        )
         result.info["timing"] = {
             "preprocessing_ns": int(1e9 * (prepared - began)),
             "sampling_ns": int(1e9 * (sampled - prepared)),
@@ -184,14 +186,14 @@ def _spins_of(samples: dimod.SampleSet) -> np.ndarray:
     return np.where(values > 0, 1, -1).astype(np.int8, order="C")
 
 
-def _terms_of(bqm: dimod.BinaryQuadraticModel, labels: list[Any]) -> tuple[Any, np.ndarray]:
-    """`J` and `h` in float64, such that the energy is ``offset - x'Jx/2 - h'x``."""
-    linear, (rows, columns, quadratic), _ = bqm.to_numpy_vectors(labels)
+def _terms_of(bqm: dimod.BinaryQuadraticModel, labels: Any) -> tuple[Any, np.ndarray, Any]:
+    """`A` and `h` in float64, with energy ``offset - x'Ax - h'x``, and the labels in order."""
+    vectors: Any = bqm.to_numpy_vectors(labels, return_labels=True)
+    linear, (rows, columns, quadratic), _, labels = vectors
     linear, quadratic = linear.astype(np.float64), quadratic.astype(np.float64)
     check_finite(linear, "the linear biases")
     check_finite(quadratic, "the quadratic biases")
-    half = sp.csr_array((-quadratic, (rows, columns)), shape=(len(labels),) * 2)
-    return half + half.T, -linear
+    return sp.csr_array((-quadratic, (rows, columns)), shape=(len(labels),) * 2), -linear, labels
 
 
 def _schedule(
