@@ -40,6 +40,11 @@ def test_lattices_link_nearest_neighbours(shape, periodic, n_links):
     assert np.all(gaps.sum(axis=1) == 1)
 
 
+@pytest.mark.parametrize("build", [IsingModel.lattice, IsingModel.spin_glass])
+def test_a_field_may_have_the_shape_of_the_lattice(build):
+    np.testing.assert_array_equal(build((3, 4), field=H.reshape(3, 4)).field, H)
+
+
 def test_spin_glasses_have_the_stated_couplings():
     binary = IsingModel.spin_glass((20, 20), distribution="binary", random_state=0).couplings
     assert (abs(binary) != IsingModel.lattice((20, 20)).couplings).nnz == 0
@@ -76,9 +81,10 @@ def test_weak_uncoupled_fields_reach_the_ground_state():
     assert np.all(states == np.sign(field))
 
 
-def test_no_sweeps_return_the_initial_states_and_the_caller_keeps_them():
+@pytest.mark.parametrize("time_limit", [None, 0.01])
+def test_no_sweeps_return_the_initial_states_and_the_caller_keeps_them(time_limit):
     initial = oracle.all_spins(12)[:3].astype(np.int8)
-    states = MODEL.anneal(n_sweeps=0, initial=initial).states
+    states = MODEL.anneal(n_sweeps=0, initial=initial, time_limit=time_limit).states
     np.testing.assert_array_equal(states, initial[np.argsort(MODEL.energy(initial))])
     MODEL.anneal(initial=initial)
     np.testing.assert_array_equal(initial, oracle.all_spins(12)[:3])

@@ -57,6 +57,11 @@ def test_it_completes_the_encoders_codes():
     assert X.nnz and (WillshawMemory().fit(X).recall(cues) != X).nnz == 0
 
 
+def test_a_vector_is_one_cue():
+    recalled = WillshawMemory().fit(np.eye(3)).recall([0, 1, 0])
+    np.testing.assert_array_equal(recalled.toarray(), [[0, 1, 0]])
+
+
 def test_storing_past_capacity_warns():
     with pytest.warns(UserWarning, match="past its capacity: 56%"):
         WillshawMemory().fit([[1, 1, 1, 0]])

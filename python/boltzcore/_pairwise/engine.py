@@ -53,7 +53,8 @@ def advance(
 ) -> Records:
     """Advance each row of `spins` in place. `fields` has one row, or one for each chain.
 
-    The temperatures share the sweeps equally, or `seconds` if that is positive.
+    The temperatures share the sweeps equally, or `seconds` if that is positive and there is
+    to be a sweep at all.
     """
     check_memory(16 * len(spins) * n_records, f"a record of {n_records} sweeps")
     # A power of two brings any problem into float32's range, and rounds nothing.
@@ -69,7 +70,7 @@ def advance(
         dynamics=dynamics,
         order=order,
         n_sweeps=n_sweeps,
-        seconds=seconds,
+        seconds=seconds if n_sweeps else 0.0,
         n_records=n_records,
         seed=int(rng.integers(2**63)),
         n_threads=resolve_threads(n_threads),

@@ -12,7 +12,7 @@ from .._runtime import Seed, check_memory
 from .._saving import Saveable
 from .engine import MAX_SWEEPS, ORDERS, advance, energies_of, random_spins
 from .inputs import check_couplings, check_finite, check_numbers, check_spins, generator
-from .lattice import lattice_links
+from .lattice import flat_field, lattice_links
 from .results import Annealed, ThermalAverages, mean_of, variance_of
 from .schedules import MAX_LEVELS, resolve_schedule
 
@@ -58,8 +58,7 @@ class IsingModel(Saveable):
         the two spins are neighbours twice.
         """
         links = lattice_links(shape, periodic) * check_real("coupling", coupling)
-        on_grid = np.shape(field) == tuple(np.atleast_1d(shape))
-        return cls(links + links.T, np.ravel(field) if on_grid else field)
+        return cls(links + links.T, flat_field(field, shape))
 
     @classmethod
     def spin_glass(
@@ -85,7 +84,7 @@ class IsingModel(Saveable):
             links = lattice_links(shape, periodic)
         draws = generator(random_state).standard_normal(links.nnz)
         links.data *= draws if distribution == "normal" else np.sign(draws)
-        return cls(links + links.T, field)
+        return cls(links + links.T, flat_field(field, shape))
 
     @property
     def n_spins(self) -> int:
@@ -196,7 +195,7 @@ class IsingModel(Saveable):
             The first two follow the scale of the problem. A sequence is interpolated linearly
             over `n_sweeps`; one that is longer than that gets a sweep for each entry.
         time_limit : float, optional
-            Stretches or squeezes the schedule to take this many seconds, whatever `n_sweeps`.
+            Stretches or squeezes the schedule to take this many seconds in all.
             Results then vary with the speed of the machine.
         initial : array of shape (n_spins,) or (n_reads, n_spins), optional
             Where the runs start. Random by default.

@@ -1,4 +1,4 @@
-"""The links of a hypercubic lattice."""
+"""Hypercubic lattices."""
 
 import math
 from typing import Any
@@ -26,3 +26,8 @@ def lattice_links(shape: Any, periodic: bool) -> sp.coo_array:
         ends.append(sites.take((steps + 1) % side, axis).ravel())
     coords = np.concatenate(starts), np.concatenate(ends)
     return sp.coo_array((np.ones(len(coords[0])), coords), shape=(n, n))
+
+
+def flat_field(field: Any, shape: Any) -> Any:
+    """A field in the shape of the lattice, as a vector. Any other is left as it is."""
+    return np.ravel(field) if np.shape(field) == tuple(np.atleast_1d(shape)) else field

@@ -14,7 +14,7 @@ from .. import _core
 from .._matrix import MatrixLike, view
 from .._runtime import Seed, check_memory, resolve_threads
 from .._saving import Saveable
-from .inputs import check_features, check_rows, check_values
+from .inputs import as_rows, check_features, check_rows, check_values
 
 _ROWS_PER_CALL = 4096
 
@@ -71,9 +71,11 @@ class WillshawMemory(Saveable, BaseEstimator):
     def recall(self, cues: MatrixLike) -> sp.csr_array:
         """For each cue, fire the outputs linked to the most of its units, if to any.
 
-        Takes shape (n, n_features), and returns float32 CSR of shape (n, n_outputs).
+        Takes shape (n, n_features), and returns float32 CSR of shape (n, n_outputs). A vector is
+        one row.
         """
         check_is_fitted(self)
+        cues = as_rows(cues)
         rows = _check_patterns(cues, "cues")
         check_features(self, cues, "cues", rows.shape[1])
         matrix, n_threads = view(rows, "cues"), resolve_threads(self.n_threads)
