@@ -1,13 +1,13 @@
 // Times the encoder on one thread, on images with as much ink as handwritten digits and on images
 // without background, beside the time that its multiply-adds alone would take.
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <vector>
 
 #include "core/random.hpp"
 #include "encoder/what.hpp"
+#include "timing.hpp"
 
 using namespace boltz;
 using namespace boltz::encoder;
@@ -15,34 +15,6 @@ using namespace boltz::encoder;
 namespace {
 
 constexpr int kImages = 2000, kSide = 28, kFilters = 30, kWindow = 5, kGrid = 18;
-
-template <class Body>
-double median_seconds(Body body) {
-  double times[5];
-  for (double& time : times) {
-    const auto start = std::chrono::steady_clock::now();
-    body();
-    time = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  }
-  std::ranges::sort(times);
-  return times[2];
-}
-
-// Multiply-adds a second, from registers.
-double peak_rate() {
-  constexpr int kChains = 12, kSteps = 2'000'000;
-  volatile float opaque = 0.5f;
-  return double(kChains) * kSteps * kLanes / median_seconds([&] {
-           const Floats factor = broadcast(opaque);
-           Floats chains[kChains];
-           for (int k = 0; k < kChains; ++k) chains[k] = factor * float(k);
-           for (int step = 0; step < kSteps; ++step) {
-#pragma GCC unroll 12
-             for (Floats& chain : chains) chain = chain * factor + factor;
-           }
-           for (Floats chain : chains) opaque = std::min(0.5f, sum(chain));
-         });
-}
 
 // Ellipses of random size, drawn with a pen of this width.
 std::vector<uint8_t> strokes(double pen) {

@@ -32,6 +32,7 @@ Settings settings_of(Views& views, py::handle object, const Network& net) {
   };
   return {{real("learning_rate"), real("momentum"), real("weight_decay")},
           std::holds_alternative<Gaussian>(net.features.units) ? real("variance_rate") : 0,
+          real("gain_limit"),
           real("discriminative"),
           real("generative"),
           count("batch_size"),

@@ -40,6 +40,15 @@ inline Vector load(const void* source) {
   return v;
 }
 
+// The floats at `source` in lanes whose top bit is set, and 0 in the others.
+inline Floats load_where(Words top_bits, const float* source) {
+#if defined(__AVX2__)
+  return _mm256_maskload_ps(source, __m256i(top_bits));
+#else
+  return Floats(load<Ints>(source) & (Ints(top_bits) >> 31));
+#endif
+}
+
 // A typed store, unlike memcpy, lets the compiler keep pointers and counts in registers across it.
 inline void store(float* target, Floats v) {
   typedef float Unaligned __attribute__((vector_size(4 * kLanes), aligned(4)));

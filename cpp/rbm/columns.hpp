@@ -32,24 +32,23 @@ inline std::vector<Range> balanced_ranges(const Context& context, const Layer& l
   return ranges;
 }
 
-// Files (row, value) entries under the units of a range, as linked lists.
+// Sorts (row, value) entries by unit, within a range of units: reset, add, sort, then read.
 class ColumnIndex {
  public:
-  // Every unit listed since the last reset must have been taken.
   void reset(Range range) {
     begin_ = range.begin;
-    n_nodes_ = 0;
-    if (int(heads_.size()) >= range.size()) return;
-    heads_.resize(range.size(), -1);
+    n_added_ = 0;
+    if (int(counts_.size()) >= range.size()) return;
+    counts_.resize(range.size());
     used_.resize(ceil_div(range.size(), 64));
     used_words_.resize(ceil_div(range.size(), 64 * 64));
   }
 
   void add(int unit, Entry entry) {
-    if (n_nodes_ == nodes_.size()) nodes_.resize(2 * n_nodes_ + 1024);
+    if (n_added_ == added_.size()) added_.resize(2 * n_added_ + 1024);
     const unsigned k = unit - begin_;
-    nodes_[n_nodes_] = {entry, heads_[k]};
-    heads_[k] = int(n_nodes_++);
+    added_[n_added_++] = {k, entry};
+    ++counts_[k];
     used_[k / 64] |= uint64_t(1) << k % 64;
     used_words_[k / 4096] |= uint64_t(1) << k / 64 % 64;
   }
@@ -61,41 +60,47 @@ class ColumnIndex {
     }
   }
 
-  // The units that have entries, ascending. Call it once, after the last add.
-  std::span<const int> list_units() {
-    units_.clear();
-    column_.resize(std::max(column_.size(), n_nodes_));
+  size_t size() const { return n_added_; }
+
+  // A unit and its entries, in the order they were added.
+  struct Column {
+    int unit;
+    std::span<const Entry> entries;
+  };
+
+  // The units that have entries, ascending. A counting sort, which finds them through the bits.
+  std::span<const Column> sort() {
+    columns_.clear();
+    sorted_.resize(added_.size());
+    size_t start = 0;
     for (size_t top = 0; top < used_words_.size(); ++top) {
       for_each_bit(std::exchange(used_words_[top], 0), [&](int bit) {
         const int word = int(top) * 64 + bit;
-        for_each_bit(std::exchange(used_[word], 0),
-                     [&](int k) { units_.push_back(begin_ + word * 64 + k); });
+        for_each_bit(std::exchange(used_[word], 0), [&](int k) {
+          const size_t count = std::exchange(counts_[word * 64 + k], start);
+          columns_.push_back({begin_ + word * 64 + k, {&sorted_[start], count}});
+          start += count;
+        });
       });
     }
-    return units_;
-  }
-
-  // A unit's entries, the last added first. Valid until the next call.
-  std::span<const Entry> take(int unit) {
-    Entry* end = column_.data();
-    for (int node = std::exchange(heads_[unit - begin_], -1); node >= 0; node = nodes_[node].next) {
-      *end++ = nodes_[node].entry;
-    }
-    return {column_.data(), end};
+    for (const auto& [k, entry] : std::span(added_.data(), n_added_)) sorted_[counts_[k]++] = entry;
+    for (const Column& column : columns_) counts_[column.unit - begin_] = 0;
+    return columns_;
   }
 
  private:
-  struct Node {
+  struct Added {
+    unsigned unit;
     Entry entry;
-    int next;
   };
 
   int begin_ = 0;
-  size_t n_nodes_ = 0;
-  std::vector<Node> nodes_;
-  std::vector<int> heads_, units_;
+  size_t n_added_ = 0;
+  std::vector<Added> added_;
+  std::vector<uint32_t> counts_;
   std::vector<uint64_t> used_, used_words_;  // a bit for each unit, and one for each word of those
-  Row column_;
+  std::vector<Column> columns_;
+  Row sorted_;
 };
 
 }  // namespace boltz

@@ -54,21 +54,25 @@ class Descent {
   }
   void refresh_all(const Context& context);
 
-  // Makes this step for one unit. add_gradient(finish) must call finish(j, gradient) for each
-  // vector j of the row. Both gradients are multiplied by `size`.
-  template <class AddGradient>
-  void step(int unit, float size, float bias_gradient, AddGradient add_gradient) {
+  // Starts this step for one unit, and moves its bias. The gradients are multiplied by `size`.
+  void step_bias(int unit, float size, float gradient) {
     refresh(unit);
+    bias(unit).step_bias(size * gradient, rule_);
+    if (is_lazy()) made_[unit] = now() + 1;
+  }
+
+  // Then moves its weights, all at once or in parts: add_gradient(finish) must call
+  // finish(j, gradient) for each vector j of a part.
+  template <class AddGradient>
+  void step_weights(int unit, float size, AddGradient add_gradient) const {
     const Moving row = weights(unit);
     if (is_lazy()) {
       add_gradient([row, size, rule = rule_](int j, Floats g) { row.step(j, size * g, rule); });
-      made_[unit] = now() + 1;
     } else {
       add_gradient([w = row.position, rate = rule_.rate * size](int j, Floats g) {
         store(w + j, load(w + j) + rate * g);
       });
     }
-    bias(unit).step_bias(size * bias_gradient, rule_);
   }
 
   // Ends the step, which was an idle one for every other unit.

@@ -5,6 +5,7 @@
 namespace boltz {
 namespace {
 
+constexpr size_t kLongColumn = 12;  // entries
 constexpr int kDenseUnits = 96;  // fixed, because a product's rounding depends on its shape
 
 Descent descent_of(const Layer& layer, LearningState::Velocities velocities, Rule rule) {
@@ -92,11 +93,28 @@ void Learner::begin_step(int n_signals) {
   bias_signals_.resize(n_signals);
 }
 
+// The gain is the rate times the top eigenvalue of the second moment of (1, h - l). Its Frobenius
+// norm is at least that, and is the root mean square of the products of independent chains.
+void Learner::limit_gain(int first_chain, float limit) {
+  const int n_signals = int(weights_.size()), n = n_signals - first_chain, width = net_.width();
+  const Block chains = signals_.at(first_chain, 0);
+  const double w = std::abs(weights_[first_chain]);
+  double squares = 0;
+  for (int r = 0; r < n; ++r) squares += std::pow(w + dot(chains[r], chains[(r + 1) % n], width) / w, 2);
+  const double gain = rule_.rate * std::sqrt(n * squares);
+  if (!(gain > limit)) return;
+  const float factor = float(limit / gain);
+  for (float& signal : std::span(signals_[0], signals_[n_signals])) signal *= factor;
+  for (float& weight : weights_) weight *= factor;
+  for (float& signal : bias_signals_) signal *= factor;
+}
+
 void Learner::step_label(int unit, const float* signal, float weight) {
   const int width = net_.width();
   const float* l = hidden_offset_;
   const float along_offset = dot(signal, l, width) - weight * dot(l, l, width);
-  labels_.step(unit, state_.label_step_size, weight - along_offset, [&](auto finish) {
+  labels_.step_bias(unit, state_.label_step_size, weight - along_offset);
+  labels_.step_weights(unit, state_.label_step_size, [&](auto finish) {
     for (int j = 0; j < width; j += kLanes) finish(j, load(signal + j) - weight * load(l + j));
   });
 }
@@ -129,6 +147,7 @@ void Learner::step(std::span<const Phase> phases) {
 
 void Learner::step_sparse(std::span<const Phase> phases, Range range, Scratch& scratch) {
   ColumnIndex& index = scratch.index;
+  Dense& gradient = scratch.gradient;
   index.reset(range);
   int first = 0;
   for (const auto& [batch, n_rows] : phases) {
@@ -136,25 +155,46 @@ void Learner::step_sparse(std::span<const Phase> phases, Range range, Scratch& s
     first += n_rows;
   }
   const int width = net_.width();
-  const std::span<const int> units = index.list_units();
-  for (size_t k = 0; k < units.size(); ++k) {
-    const int i = units[k];
-    if (k + 1 < units.size()) {
-      const auto [weights, velocity] = features_.weights(units[k + 1]);
+  const auto step_bias = [&](ColumnIndex::Column column) {
+    float gradient = 0;
+    for (const auto [r, value] : column.entries) gradient += value * bias_signals_[r];
+    features_.step_bias(column.unit, state_.step_sizes[column.unit], gradient);
+  };
+  const auto columns = index.sort();
+  if (index.size() > kLongColumn * columns.size()) {  // then keep a slice of the signals in cache
+    std::ranges::for_each(columns, step_bias);
+    const int n = int(columns.size());
+    const auto entries = [&](int k) { return columns[k].entries; };
+    gradient.resize(n, kSlice);
+    for (int begin = 0; begin < width; begin += kSlice) {
+      const int size = std::min(kSlice, width - begin);
+      std::fill(gradient[0], gradient[n], 0.f);
+      scratch.product.add(gradient, n, entries, signals_.at(0, begin), first, size);
+      for (int k = 0; k < n; ++k) {
+        features_.step_weights(columns[k].unit, state_.step_sizes[columns[k].unit], [&](auto finish) {
+          for (int j = 0; j < size; j += kLanes) finish(begin + j, load(gradient[k] + j));
+        });
+      }
+    }
+    return;
+  }
+  for (size_t k = 0; k < columns.size(); ++k) {
+    if (k + 1 < columns.size()) {
+      const auto [weights, velocity] = features_.weights(columns[k + 1].unit);
       prefetch(weights, width);
       if (velocity) prefetch(velocity, width);
     }
-    const std::span<const Entry> column = index.take(i);
-    float bias_gradient = 0;
-    for (const auto [r, value] : column) bias_gradient += value * bias_signals_[r];
-    features_.step(i, state_.step_sizes[i], bias_gradient,
-                   [&](auto finish) { add_rows(column, signals_, 0, width, from_zero, finish); });
+    step_bias(columns[k]);
+    features_.step_weights(columns[k].unit, state_.step_sizes[columns[k].unit], [&](auto finish) {
+      add_rows(columns[k].entries, signals_, 0, width, from_zero, finish);
+    });
   }
 }
 
 void Learner::step_dense(std::span<const Phase> phases, Range range, Scratch& scratch) {
   const int width = net_.width(), n = range.size();
-  auto& [index, gradient] = scratch;
+  ColumnIndex& index = scratch.index;
+  Dense& gradient = scratch.gradient;
   index.reset(range);
   gradient.resize(n, width);
   std::fill_n(gradient[0], size_t(n) * width, 0.f);
@@ -176,14 +216,17 @@ void Learner::step_dense(std::span<const Phase> phases, Range range, Scratch& sc
     }
     first += n_rows;
   }
-  index.list_units();
+  for (const auto [i, entries] : index.sort()) {
+    float* row = gradient[i - range.begin];
+    add_rows(entries, signals_, 0, width, from(row), into(row));
+    for (const auto [r, value] : entries) bias_gradient[i - range.begin] += value * bias_signals_[r];
+  }
   for (int k = 0; k < n; ++k) {
     const int i = range.begin + k;
-    const std::span<const Entry> column = index.take(i);
-    for (const auto [r, value] : column) bias_gradient[k] += value * bias_signals_[r];
     if (variance_rate_) step_variance(i, gradient[k], mean_gap[k], square_gap[k]);
-    features_.step(i, state_.step_sizes[i], bias_gradient[k], [&](auto finish) {
-      add_rows(column, signals_, 0, width, from(gradient[k]), finish);
+    features_.step_bias(i, state_.step_sizes[i], bias_gradient[k]);
+    features_.step_weights(i, state_.step_sizes[i], [&](auto finish) {
+      for (int j = 0; j < width; j += kLanes) finish(j, load(gradient[k] + j));
     });
   }
 }

@@ -8,6 +8,7 @@
 // goes to the layer's Drift, so a step touches only the units that are on in some row.
 #pragma once
 
+#include "core/blocked.hpp"
 #include "rbm/columns.hpp"
 
 namespace boltz {
@@ -56,6 +57,11 @@ class Learner {
     bias_signals_[r] = weight - sum(along_offset);
   }
 
+  // A step moves the chains' visible inputs by a multiple of their own error: the gain. Unbounded
+  // units overshoot and diverge when that is large, as it is when hidden units switch together.
+  // This shortens the step to hold the gain to `limit`. The chains' signals start at `first_chain`.
+  void limit_gain(int first_chain, float limit);
+
   // Steps a label unit, given sum_r v_r e_r and sum_r v_r w_r. Units may step in parallel.
   void step_label(int unit, const float* signal, float weight);
 
@@ -72,6 +78,7 @@ class Learner {
   struct Scratch {
     ColumnIndex index;
     Dense gradient;
+    BlockedProduct product;
   };
 
   void step_sparse(std::span<const Phase> phases, Range range, Scratch& scratch);

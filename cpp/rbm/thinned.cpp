@@ -62,37 +62,42 @@ void ThinnedSampler::add_looks(Range range, int n_chains, Exponentials& draws,
   }
 }
 
-// Units are visited in order, once for all chains, so each row of weights is fetched once.
+// Units are visited in order, once for all chains, so each row of weights is fetched once. The
+// outcome of a test is a coin toss to the branch predictor, so the loop does not branch on it.
 void ThinnedSampler::sample(Given given, Key key, Batch& visible) {
   const int n = visible.size(), width = layer_.width();
   const double n_looks = cumulative_.back() * n;
-  const int n_strips = int(std::clamp(std::sqrt(n_looks / 32), 1.0, 64.0));
+  const int n_strips = int(std::clamp(std::sqrt(n_looks / 64), 1.0, 64.0));
   pieces_.reset(n_strips, n);
   drift_inputs(context_, layer_, given.hidden, drift_);
+  bits_.pack(context_, given.hidden);
   const auto task = [&](int strip, int worker) {
-    auto& [index, last_unit] = scratch_[worker];
+    auto& [index, last_unit, on] = scratch_[worker];
     const Range range = strip_range(strip, n_strips);
     Exponentials draws(key(strip));
     index.reset(range);
+    index.add(visible, n, 0, range);  // added first, a unit that is on hides a look at it
     add_looks(range, n, draws, index);
-    index.add(visible, n, 0, range);  // added last, a unit that is on comes before a look at it
     last_unit.assign(n, -1);
-    const std::span<const int> units = index.list_units();
-    for (size_t k = 0; k < units.size(); ++k) {
-      const int i = units[k];
-      if (k + 1 < units.size()) prefetch(layer_.weights[units[k + 1]], width);
+    on.resize(index.size());
+    size_t n_on = 0;
+    const auto columns = index.sort();
+    for (size_t k = 0; k < columns.size(); ++k) {
+      const int i = columns[k].unit;
+      if (k + 1 < columns.size()) prefetch(layer_.weights[columns[k + 1].unit], width);
       if (layer_.descent) layer_.descent->refresh(i);
+      const float* w = layer_.weights[i];
       const float bias = layer_.bias[i], share = layer_.drift ? layer_.drift->share[i] : 0;
-      for (const auto [chain, was_on] : index.take(i)) {
+      for (const auto [chain, was_on] : columns[k].entries) {
         if (std::exchange(last_unit[chain], i) == i) continue;
-        float a = bias + share * drift_[chain] +
-                  dot(layer_.weights[i], given.hidden.values[chain], width);
+        float a = bias + share * drift_[chain] + bits_.dot(chain, w);
         if (!given.betas.empty()) a = tempered(layer_, i, a, given.betas[chain]);
         // Minus an exponential draw is the logarithm of a uniform one.
-        const float log_ratio = a - log_rates_[i], draw = draws.next();
-        if (log_ratio > (was_on ? draw : -draw)) pieces_[{strip, chain}].push_back({i, 1});
+        on[n_on] = {chain, i};
+        n_on += a - log_rates_[i] > (2 * was_on - 1) * draws.next();
       }
     }
+    for (const auto& [chain, i] : std::span(on.data(), n_on)) pieces_[{strip, chain}].push_back({i, 1});
   };
   parallel_for(context_, n_strips, (n_looks + visible.n_entries) * (40 + width / 8), task);
   pieces_.join(context_, layer_, visible);

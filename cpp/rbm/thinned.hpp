@@ -7,6 +7,7 @@
 #pragma once
 
 #include "rbm/columns.hpp"
+#include "rbm/hidden_bits.hpp"
 #include "rbm/visible.hpp"
 
 namespace boltz {
@@ -22,6 +23,7 @@ class ThinnedSampler {
   struct Scratch {
     ColumnIndex index;
     std::vector<int> last_unit;  // of each chain, to skip a second look at it
+    std::vector<std::pair<int, int>> on;  // (chain, unit)
   };
   class Exponentials;
 
@@ -33,6 +35,7 @@ class ThinnedSampler {
   std::vector<double> cumulative_;  // of the hazards, from 0
   std::vector<float> log_rates_, drift_;
   PerWorker<Scratch> scratch_;
+  HiddenBits bits_;
   Pieces pieces_;
 };
 

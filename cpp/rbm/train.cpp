@@ -72,6 +72,7 @@ class Trainer {
       set_plain_signal(r, settings_.generative / n, input_[r], positive_[r]);
     });
     if (examples.classes) step_labels(n_chains);
+    if (n_chains && settings_.gain_limit < INFINITY) learner_.limit_gain(n, settings_.gain_limit);
     const Phase phases[] = {{data_, n}, {chains_.features, n_chains}};
     learner_.step({phases, n_chains ? 2u : 1u});
     learner_.track_hidden_mean(positive_, n);

@@ -9,6 +9,7 @@ namespace boltz {
 struct Settings {
   Rule rule;
   float variance_rate = 0;
+  float gain_limit = INFINITY;  // see Learner::limit_gain
   float discriminative = 0, generative = 1;
   int batch_size = 100;
   int n_sweeps = 1;

@@ -3,7 +3,7 @@
 namespace boltz {
 namespace {
 
-constexpr int kTile = 64;       // units whose weights are transposed into cache together
+constexpr int kTile = kSlice; // units whose weights are transposed into cache together
 constexpr int kMaxStrips = 64;  // runs of tiles, each with a random stream of its own
 
 // out[j][k] = weights[tile.begin + k][j]. Columns past the tile repeat its last unit.
@@ -85,7 +85,10 @@ void VisibleConditional::by_tiles(Given given, Key key, Visit visit) {
   const auto task = [&](int t, int worker) {
     const int strip = t % strips, first = t / strips * kRows;
     Random random(key(t));
-    Dense& transposed = scratch_[worker];
+    const int n_rows = std::min(kRows, n - first);
+    const auto units_on = [&](int r) { return std::span(given.hidden.rows[first + r]); };
+    auto& [transposed, inputs, product] = scratch_[worker];
+    inputs.resize(n_rows, kTile);
     transposed.resize(layer_.width(), kTile);
     for (int k = n_tiles * strip / strips; k < n_tiles * (strip + 1) / strips; ++k) {
       const Range tile{k * kTile, std::min(layer_.size, (k + 1) * kTile)};
@@ -93,11 +96,12 @@ void VisibleConditional::by_tiles(Given given, Key key, Visit visit) {
         for (int i = tile.begin; i < tile.end; ++i) layer_.descent->refresh(i);
       }
       transpose_tile(layer_.weights, tile, transposed);
-      for (int r = first; r < std::min(n, first + kRows); ++r) {
-        alignas(64) float values[kTile];
-        add_rows(given.hidden.rows[r], transposed, 0, padded(tile.size()), from_zero, into(values));
-        complete(layer_, {tile, values}, drift_[r], beta_of(given, r));
-        visit(Place{strip, r}, Inputs{tile, values}, random);
+      std::fill(inputs[0], inputs[n_rows], 0.f);
+      product.add(inputs, n_rows, units_on, transposed, layer_.width(), padded(tile.size()));
+      for (int r = first; r < first + n_rows; ++r) {
+        const Inputs in{tile, inputs[r - first]};
+        complete(layer_, in, drift_[r], beta_of(given, r));
+        visit(Place{strip, r}, in, random);
       }
     }
   };
@@ -117,8 +121,8 @@ void VisibleConditional::by_groups(Given given, Key key, Visit visit) {
     Random random(key(r));
     const auto visit_group = [&](int unit) {
       const Range group = layer_.site(unit);
-      scratch_[worker].resize(1, padded(group.size()));
-      float* values = scratch_[worker][0];
+      scratch_[worker].inputs.resize(1, padded(group.size()));
+      float* values = scratch_[worker].inputs[0];
       for (int k = 0; k < group.size(); ++k) {
         values[k] = dot(layer_.weights[group.begin + k], given.hidden.values[r], width);
       }

@@ -1,6 +1,7 @@
 // The visible layer given the hidden one.
 #pragma once
 
+#include "core/blocked.hpp"
 #include "rbm/batch.hpp"
 
 namespace boltz {
@@ -52,6 +53,11 @@ class VisibleConditional {
   void log_normalizers(Given given, double* out);
 
  private:
+  struct Scratch {
+    Dense transposed, inputs;
+    BlockedProduct product;
+  };
+
   int n_strips() const;
 
   // Calls visit(unit type, place, inputs, random stream) over all the sites of all rows.
@@ -64,7 +70,7 @@ class VisibleConditional {
 
   const Context& context_;
   const Layer& layer_;
-  PerWorker<Dense> scratch_;
+  PerWorker<Scratch> scratch_;
   std::vector<float> drift_;
   Pieces pieces_;
 };

@@ -38,7 +38,7 @@ def view(X: Any, name: str = "X") -> Matrix:
     try:
         if not sp.issparse(X):
             return Matrix(X)
-        indices, indptr = (np.require(a, requirements="CA") for a in (X.indices, X.indptr))
+        indices, indptr = (np.require(a, requirements=("C", "A")) for a in (X.indices, X.indptr))
         return Matrix(X.data, indices, indptr, *X.shape)
     except ValueError as error:
         raise ValueError(f"{name} is not a valid matrix: {error}") from None

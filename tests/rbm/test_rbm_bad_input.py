@@ -44,7 +44,7 @@ def test_bad_data_leaves_the_model_as_it_was(model, bad, message):
     for call in (lambda: fitted.fit(bad, Y), lambda: fitted.transform(bad)):
         with pytest.raises(ValueError, match=message):
             call()
-    with pytest.raises(ValueError, match="has 5 features.*expecting 6"):
+    with pytest.raises(ValueError, match=r"has 5 features.*expecting 6"):
         fitted.transform(X[:, :5])
     assert np.array_equal(fitted.transform(X), before)
 
@@ -85,7 +85,7 @@ def test_bad_parameters_are_named(model, name, value):
     "model", [bc.BernoulliRBM(10**9), bc.DBN((10, 10**9)), bc.BernoulliRBM(n_chains=2 * 10**9)]
 )
 def test_a_model_too_large_for_memory(model):
-    with pytest.raises(MemoryError, match="needs .* GB"):
+    with pytest.raises(MemoryError, match=r"needs .* GB"):
         model.fit(sp.csr_array((1000, 100_000)))
 
 

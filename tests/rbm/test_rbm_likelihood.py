@@ -51,7 +51,7 @@ def test_a_closed_form_for_a_large_model():
     model = bc.BernoulliRBM.from_parameters(np.zeros((100, 500)), b, c, random_state=0)
     expected = np.logaddexp(0, np.concatenate([b, c])).sum()
     assert model.log_partition(n_temperatures=20).value == pytest.approx(expected, abs=1e-3)
-    with pytest.raises(ValueError, match="would take hours.*method='ais'"):
+    with pytest.raises(ValueError, match=r"would take hours.*method='ais'"):
         model.log_partition("exact")
     with pytest.raises(ValueError, match="needs X"):
         model.log_partition("reverse_ais")

@@ -68,7 +68,8 @@ class BaseRBM(Transformer, TrainingArguments, Estimator):
             units = self._network.features.units
         else:
             raise ValueError(
-                f"n_components must stay {self._network.n_hidden} to train on, got {self.n_components}"
+                f"n_components must stay {self._network.n_hidden} to train on, "
+                f"got {self.n_components}"
             )
         validation = None if X_val is None else self._examples(X_val, "X_val", units)
         return Job(units, self._examples(X, "X", units), validation)

@@ -85,12 +85,11 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
         check_flag("early_stopping", self.early_stopping)
         check_real("validation_fraction", self.validation_fraction, above=0, below=1)
         check_int("n_iter_no_change", self.n_iter_no_change)
-        if (
-            check_int("units_per_class", self.units_per_class) > 1
-            and self.objective != "generative"
-        ):
+        check_int("units_per_class", self.units_per_class)
+        if self.units_per_class > 1 and self.objective != "generative":
             raise ValueError(
-                f"units_per_class={self.units_per_class} needs objective='generative', got {self.objective!r}"
+                f"units_per_class={self.units_per_class} needs objective='generative', "
+                f"got {self.objective!r}"
             )
         weight = None
         if not is_auto("generative_weight", self.generative_weight):
@@ -134,6 +133,7 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
         def prepare() -> Job:
             job = self._job(X, X_val, warm)
             held_out = self.validation_fraction if self.early_stopping else None
+            self.classes_: np.ndarray
             self.classes_, job = labelled_job(
                 job, y, y_val, self.classes_ if warm else None, held_out
             )

@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 
 from .. import _core
 from .._checks import check_flag, check_int
-from .._matrix import Matrix, MatrixLike, check_matrix, view
+from .._matrix import Matrix, MatrixLike, check_matrix
 from .._model_file import FilePath
 from .._runtime import Seed, check_memory
 from .base import BaseRBM
@@ -45,13 +45,14 @@ class _Stack(Transformer, TrainingArguments, Estimator):
         return BernoulliRBM()
 
     def _new_layers(self) -> list[Any]:
-        sizes, overrides = self.hidden_layer_sizes, self.layer_params
+        sizes = self.hidden_layer_sizes
         if np.ndim(sizes) != 1 or len(sizes) == 0:
             raise ValueError(f"hidden_layer_sizes must list one size or more, got {sizes!r}")
-        overrides = [{}] * len(sizes) if overrides is None else overrides
+        overrides: Any = [{}] * len(sizes) if self.layer_params is None else self.layer_params
         if np.shape(overrides) != (len(sizes),) or not all(isinstance(x, dict) for x in overrides):
             raise ValueError(
-                f"layer_params must be a list of {len(sizes)} dicts, one for each layer, got {overrides!r}"
+                f"layer_params must be a list of {len(sizes)} dicts, one for each layer, "
+                f"got {overrides!r}"
             )
         shared = {field.name: getattr(self, field.name) for field in fields(TrainingArguments)}
         layers = [*(BernoulliRBM() for _ in sizes[1:]), self._new_top()]
@@ -102,7 +103,7 @@ class _Stack(Transformer, TrainingArguments, Estimator):
                 layer.random_state = self._stream(2, depth)
             if warm:
                 vars(layer).update(vars(self.layers_[depth]) | layer.get_params())
-        self.layers_ = layers
+        self.layers_: list[Any] = layers
         if hasattr(self, "classes_"):
             layers[-1].classes_ = self.classes_
         if not warm:  # untrained stand-ins, so that an interrupted fit leaves a whole model
@@ -194,7 +195,7 @@ class DBN(_Stack):
         callback: Callback | None = None,
         checkpoint: FilePath | None = None,
     ) -> "DBN":
-        """Train each layer in turn, as in `BernoulliRBM.fit`. Epochs count on through the layers."""
+        """Train each layer in turn, as in `BernoulliRBM.fit`. Epochs count on across layers."""
         warm = self._is_warm()
         self._fit_in_stages(lambda: self._job(X, X_val, warm), callback, checkpoint, warm)
         return self
@@ -209,7 +210,7 @@ class DBN(_Stack):
     def sample(
         self, n_samples: int, *, n_sweeps: int = 1000, random_state: Seed = None
     ) -> np.ndarray:
-        """Sample the top RBM, then each layer below given the one above: (n_samples, n_features)."""
+        """Sample the top RBM, then each layer given the one above: (n_samples, n_features)."""
         return self._generate(
             lambda seed: self.layers_[-1].sample(n_samples, n_sweeps=n_sweeps, random_state=seed),
             random_state,
@@ -249,7 +250,7 @@ class DBNClassifier(ClassifierMixin, _Stack):
         callback: Callback | None = None,
         checkpoint: FilePath | None = None,
     ) -> "DBNClassifier":
-        """Train each layer in turn, as in `RBMClassifier.fit`. Epochs count on through the layers."""
+        """Train each layer in turn, as in `RBMClassifier.fit`. Epochs count on across layers."""
         warm = self._is_warm()
 
         def prepare() -> Job:
@@ -257,6 +258,7 @@ class DBNClassifier(ClassifierMixin, _Stack):
             check_int("n_fine_tune_iter", self.n_fine_tune_iter)
             top, job = self._new_layers()[-1], self._job(X, X_val, warm)
             held_out = top.validation_fraction if top.early_stopping else None
+            self.classes_: np.ndarray
             self.classes_, job = labelled_job(
                 job, y, y_val, self.classes_ if warm else None, held_out
             )

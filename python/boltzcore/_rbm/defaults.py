@@ -1,4 +1,8 @@
-"""What "auto" stands for. Each choice follows from the shape and statistics of the data."""
+"""What "auto" stands for. Each choice follows from the shape and statistics of the data.
+
+The constants were chosen on validation rows of images, codes, text and tables. The `spread` of the
+data is its total variance, with each feature weighted by its step size.
+"""
 
 import math
 
@@ -6,44 +10,43 @@ import numpy as np
 
 from .columns import Columns
 from .network import Network
-from .units import Profile
 
-G = 1.0
-D = 10.0
-L = 1.0
-A = 0.01
-V = 1.0
+G = 1.8
+D = 15.0
+E = 5
 U = 1500
-E = 10
-LG = 1.0
+HP = 0.0
+CL = 0.5
+AS = 0.3
 
 
 def n_epochs(n_rows: int, batch_size: int) -> int:
-    """Ten epochs, or enough for a small data set to get its updates."""
+    """Five epochs, or enough for a small data set to get its updates."""
     return min(max(E, math.ceil(U / math.ceil(n_rows / batch_size))), 300)
 
 
-def learning_rate(
-    network: Network,
-    profile: Profile,
-    step_sizes: np.ndarray,
-    batch_size: int,
-    discriminative: float,
-) -> float:
-    spread = float(np.sum(step_sizes * profile.variances))
-    if discriminative:
-        return D / max(spread, 1) ** 0.5 * min(1, batch_size / 100) ** 0.5
-    return G * 0.9 * max(spread, 1) ** (-1 / 3) * min(1, batch_size / 100) ** 0.5
+def generative_rate(spread: float, n_visits: int, n_hidden: int) -> float:
+    """A fit that visits many rows can afford smaller steps, which its chains follow better."""
+    return G * spread ** (-1 / 3) * min(1, math.sqrt(200_000 / n_visits)) * min(1, 500 / n_hidden) ** HP
 
 
-def label_step_size(rate: float, network: Network, discriminative: float) -> float:
-    return L * 0.1 / rate if discriminative else LG
+def discriminative_rate(spread: float) -> float:
+    return D / math.sqrt(spread)
 
 
-def generative_weight(columns: Columns, network: Network) -> float:
-    """Zero for values that Bernoulli units cannot produce, where log p(x) means nothing."""
+def rate_factor(batch_size: int, momentum: float, epoch: int, n_epochs: int) -> float:
+    """Falls linearly over the fit. Small batches are noisier, and momentum lengthens each step."""
+    fall = (n_epochs - epoch) / (n_epochs + 1)
+    return fall * math.sqrt(min(1, batch_size / 100)) * (1 - momentum)
+
+
+def generative_weight(spread: float, columns: Columns, network: Network) -> float:
+    """log p(x) grows with the data's spread, and log p(y | x) does not.
+
+    The weight is zero for values that Bernoulli units cannot produce, where log p(x) means nothing.
+    """
     out_of_range = network.features.units.kind == "bernoulli" and columns.lengths.max() > 1 + 1e-5
-    return 0.0 if out_of_range else A
+    return 0.0 if out_of_range else min(0.01, AS / spread)
 
 
 def prefers_thinned(hazards: np.ndarray) -> bool:

@@ -96,8 +96,7 @@ class Estimator(Saveable, BaseEstimator, ABC):
             yield
         except errors:
             arguments = self.get_params(deep=False)
-            vars(self).clear()
-            vars(self).update(arguments | fitted)
+            self.__dict__ = arguments | fitted
             raise
 
     def _fit_in_stages(

@@ -32,7 +32,8 @@ class _RBM(DensityRBM):
         The shapes are (n_components, n_features), (n_features,) and (n_components,).
         """
         weights = check_parameter("components", components, None)
-        model = cls(**{"n_components": len(weights)} | params)
+        params.setdefault("n_components", len(weights))
+        model = cls(**params)
         if model.n_components != len(weights):
             raise ValueError(
                 f"n_components must be {len(weights)}, as in components, got {model.n_components}"

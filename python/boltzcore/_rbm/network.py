@@ -11,8 +11,7 @@ from .._saving import Saveable
 from .units import BernoulliUnits, Profile, SoftmaxUnits, Units
 
 NEVER = -1e30  # the bias of the hidden units that pad a row to whole vectors
-C0 = -2.0
-W0 = 0.01
+W0 = 0.3
 U0 = 0.6
 
 
@@ -66,9 +65,11 @@ class Network(Saveable):
     def random(
         cls, units: Units, profile: Profile, n_hidden: int, seed: int, n_threads: int
     ) -> "Network":
-        """Small weights, the data's own visible biases, and hidden units that are mostly off."""
-        network = cls.unconnected(units, profile.base_bias, np.full(n_hidden, C0))
-        deviations, means = W0 / profile.lengths, profile.means
+        """The data's own visible biases, and weights that tell hidden units just apart."""
+        network = cls.unconnected(units, profile.base_bias, np.full(n_hidden, units.hidden_start))
+        total_variance = np.sum(profile.variances / profile.lengths**2)
+        deviations = W0 / math.sqrt(np.clip(total_variance, 9, 900)) / profile.lengths
+        means = profile.means
         _core.train.initialize(
             network, deviations.astype(np.float32), means.astype(np.float32), seed, n_threads
         )
@@ -88,5 +89,5 @@ class Network(Saveable):
         weights = np.random.default_rng(seed).normal(0, deviation, (n, self.n_hidden))
         self.labels.weights[:, : self.n_hidden] = weights
         # Give every class its own frequency at a typical row, whatever weights it drew.
-        typical = np.logaddexp(0, C0 + weights).sum(axis=1)
+        typical = np.logaddexp(0, self.features.units.hidden_start + weights).sum(axis=1)
         self.labels.bias -= (typical - typical.mean()).astype(np.float32)

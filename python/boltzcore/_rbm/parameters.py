@@ -24,7 +24,7 @@ def check_parameter(name: str, value: ArrayLike, shape: tuple[int, ...] | None) 
 
 
 def public_parameters(network: Network) -> dict[str, np.ndarray]:
-    """Views of the network's arrays. Gaussian units need a conversion, and give read-only copies."""
+    """Views of the network's arrays. Gaussian units convert them, and give read-only copies."""
     layer, units = network.features, network.features.units
     weights = layer.weights[:, : network.n_hidden].T
     visible, hidden = layer.bias, network.hidden_bias[: network.n_hidden]

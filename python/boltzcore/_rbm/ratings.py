@@ -13,14 +13,13 @@ def id_columns(X: Any) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(
             "X must list (user, item) pairs, got a sparse matrix: pass np.column_stack(X.nonzero())"
         )
-    pairs = (
-        X
-        if isinstance(X, np.ndarray)
-        else np.asarray(X.astype(object) if hasattr(X, "columns") else X, object)
-    )
+    if hasattr(X, "columns"):
+        X = X.astype(object)  # a common type would turn integer ids into floats
+    pairs = X if isinstance(X, np.ndarray) else np.asarray(X, object)
     if pairs.ndim != 2 or pairs.shape[1] != 2 or len(pairs) == 0:
         raise ValueError(
-            f"X must have shape (n_ratings, 2): a user and an item id in each row, got {pairs.shape}"
+            f"X must have shape (n_ratings, 2): a user and an item id in each row, "
+            f"got {pairs.shape}"
         )
     return _ids(pairs[:, 0], "user"), _ids(pairs[:, 1], "item")
 

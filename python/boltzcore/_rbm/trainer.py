@@ -1,5 +1,6 @@
 """One epoch of training: the state that it carries on, and the call into the core."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,6 +88,7 @@ class Settings:
     momentum: float = 0.0
     weight_decay: float = 0.0
     variance_rate: float = 0.0
+    gain_limit: float = math.inf
     discriminative: float = 0.0
     generative: float = 1.0
     n_sweeps: int = 1
@@ -131,27 +133,33 @@ class Trainer:
             state.chain_features, state.chain_hidden = _empty_chains(
                 network, n_chains * self.n_temperatures
             )
-        self.generative = options.generative
-        if self.generative is None:
-            self.generative = defaults.generative_weight(columns, network)
-
         profile = layer.units.profile(columns)
         layer.base_bias = profile.base_bias.astype(np.float32)
         self.hazards = self._hazards()
         step_sizes = profile.step_sizes if options.precondition else np.ones(network.n_features)
-        self.auto_rate = defaults.learning_rate(
-            network, profile, step_sizes, options.batch_size, options.discriminative
-        )
+        self.spread = max(1.0, float(np.sum(step_sizes * profile.variances)))
+        self.generative = options.generative
+        if self.generative is None:
+            self.generative = defaults.generative_weight(self.spread, columns, network)
         state.velocity = (state.velocity or Velocity.at_rest(network)) if options.momentum else None
         self.learning = Learning(
             step_sizes.astype(np.float32),
-            defaults.label_step_size(self.auto_rate, network, options.discriminative)
-            if options.precondition
-            else 1.0,
+            self._label_step_size(),
             state.visible_offset if options.centered and profile.can_centre else None,
             state.hidden_offset if options.centered else None,
             state.velocity,
         )
+
+    def _label_step_size(self) -> float:
+        """A rate that suits a few features would shake a label unit, which every row touches."""
+        if self.options.precondition and self.options.discriminative:
+            return min(1.0, 0.2 / defaults.discriminative_rate(self.spread))
+        return 1.0
+
+    def _auto_rate(self, n_epochs: int) -> float:
+        if self.options.discriminative:
+            return defaults.discriminative_rate(self.spread)
+        return defaults.generative_rate(self.spread, self.state.columns.n_rows * n_epochs, self.network.n_hidden)
 
     def _hazards(self) -> np.ndarray | None:
         layer, options = self.network.features, self.options
@@ -165,16 +173,19 @@ class Trainer:
         options = self.options
         momentum = options.momentum.at(epoch, n_epochs)
         if options.learning_rate is None:
-            rate = self.auto_rate * (1 - momentum) * (1 - epoch / n_epochs)
+            rate = self._auto_rate(n_epochs)
+            rate *= defaults.rate_factor(options.batch_size, momentum, epoch, n_epochs)
         else:
             rate = options.learning_rate.at(epoch, n_epochs)
+        is_unbounded = self.network.features.units.kind == "gaussian"
         return Settings(
             rate,
             options.batch_size,
             self.seed,
             momentum=momentum,
             weight_decay=options.weight_decay.at(epoch, n_epochs),
-            variance_rate=defaults.V * rate / (1 - momentum) if options.learn_variance else 0.0,
+            variance_rate=rate / 2 / (1 - momentum) if options.learn_variance else 0.0,
+            gain_limit=defaults.CL if is_unbounded and options.learning_rate is None else math.inf,
             discriminative=options.discriminative,
             generative=self.generative or 0.0,
             n_sweeps=round(options.n_sweeps.at(epoch, n_epochs)),

@@ -28,6 +28,7 @@ class Profile:
 
 class Units(Saveable, ABC):
     kind: ClassVar[str]
+    hidden_start: ClassVar[float] = -2.0  # a first bias; sweeps are quicker with few hidden units on
     scores_units_on: ClassVar[bool] = True  # a pseudo-likelihood visits every non-zero
 
     @abstractmethod

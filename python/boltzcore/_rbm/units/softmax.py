@@ -15,6 +15,7 @@ from .common import Profile, Units, boost_rare, check_finite
 @dataclass(eq=False)
 class SoftmaxUnits(Units):
     kind = "softmax"
+    hidden_start = 0.0  # learns sooner, and here a sweep costs the same
 
     group_starts: np.ndarray  # and then the number of units
 

@@ -1,0 +1,79 @@
+// Times the kernels of a training step on one thread, on random rows of the workloads' shapes.
+//
+// Each is a sum of rows of weights, so it has two limits: its multiply-adds at the core's peak, and
+// reading (for the update, also writing) the distinct rows that it touches, in one ordered pass.
+#include <cstdio>
+
+#include "../../tests/native/owned_network.hpp"
+#include "rbm/chains.hpp"
+#include "timing.hpp"
+
+using namespace boltz;
+
+namespace {
+
+constexpr int kBatch = 100, kRepeats = 10;
+
+struct Shape {
+  const char* name;
+  int n_visible, n_hidden, n_on;
+};
+
+void time_kernels(Shape shape, double peak) {
+  const float density = float(shape.n_on) / shape.n_visible;
+  OwnedNetwork net(shape.n_visible, shape.n_hidden, 0.01f, std::log(density / (1 - density)), -2);
+  const Context context;
+  const std::vector<float> hazards(shape.n_visible, 4 * density);
+  Chains plain(context, net), thinned(context, net, hazards);
+  for (int k = 0; Chains* chains : {&plain, &thinned}) {
+    chains->hidden.resize(kBatch, net.width());
+    for (int r = 0; r < kBatch; ++r) chains->hidden.fill(r);
+    VisibleConditional(context, net.features).sample({chains->hidden}, Key(++k), chains->features);
+    chains->compute_input();
+    chains->sample_hidden(Key(0));
+  }
+  uint64_t step = 0;
+  const auto time = [&](auto kernel) {
+    return median_seconds([&] {
+             for (int k = 0; k < kRepeats; ++k) kernel(Key(++step));
+           }) /
+           kRepeats;
+  };
+  volatile float opaque = 1;
+  const double read = time([&](Key) {
+    for (int i = 0; i < shape.n_visible; ++i) opaque = dot(net.weights[i], net.weights[i], net.width());
+  });
+  const double write = time([&](Key) {
+    for (float* w = net.weights[0]; w < net.weights[shape.n_visible]; w += kLanes) store(w, -load(w));
+  });
+  const auto report = [&](const char* kernel, double multiply_adds, double memory, auto run) {
+    const double seconds = time(run), arithmetic = multiply_adds / peak;
+    std::printf("| %s | %s | %.0f | %.0f | %.0f | %.1f |\n", shape.name, kernel, 1e6 * seconds,
+                1e6 * arithmetic, 1e6 * memory, seconds / std::max(arithmetic, memory));
+  };
+  const auto touched = [&](double rows_on) { return 1 - std::exp(-rows_on * density * kBatch); };
+  const double products = double(kBatch) * shape.n_on * shape.n_hidden;
+  double hidden_on = 0;
+  for (const Row& row : plain.hidden.rows) hidden_on += row.size();
+
+  report("h given v", products, read * touched(1), [&](Key) { plain.compute_input(); });
+  report("Gibbs", hidden_on * shape.n_visible, read, [&](Key key) { plain.sample_visible(key); });
+  report("thinned", 5 * products, read * touched(5), [&](Key key) { thinned.sample_visible(key); });
+  Learner learner(context, net, net.centred(), {.rate = 1e-6f});
+  learner.begin_step(2 * kBatch);
+  for (int r = 0; r < 2 * kBatch; ++r) learner.set_signal(r, 0, from(plain.input[r / 2]));
+  const Phase phases[] = {{plain.features, kBatch}, {thinned.features, kBatch}};
+  report("update", 2 * products, write * touched(2), [&](Key) { learner.step(phases); });
+}
+
+}  // namespace
+
+int main() {
+  const double peak = peak_rate();
+  std::printf("Microseconds for %d rows. The peak is %.1f billion multiply-adds a second.\n\n",
+              kBatch, peak / 1e9);
+  std::printf("| Shape | Kernel | Time | Arithmetic limit | Memory limit | Time / limit |\n");
+  std::printf("|---|---|---|---|---|---|\n");
+  const Shape shapes[] = {{"pixels", 784, 500, 104}, {"codes", 9720, 500, 116}, {"text", 59050, 256, 131}};
+  for (Shape shape : shapes) time_kernels(shape, peak);
+}

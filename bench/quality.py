@@ -1,0 +1,95 @@
+"""What the models score on their defaults, on public test sets."""
+
+import argparse
+import time
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import root_mean_squared_error
+
+import boltzcore as bc
+from bench._workloads import data_home, load
+
+
+def estimate(log_z):
+    return f"{log_z.value:.2f} ± {log_z.stderr:.2f}"
+
+
+def small_mnist():
+    pixels = load("pixels")
+    for name, data in {"original": pixels, "flipped": pixels.map(lambda X: 1 - X)}.items():
+        rbm = bc.BernoulliRBM(16, n_iter=50, random_state=0).fit(data.X)
+        yield f"{name}: log-likelihood {rbm.log_likelihood(data.X_test).mean():.2f}"
+        exact, annealed = rbm.log_partition("exact"), rbm.log_partition("ais")
+        yield f"{name}: log Z {exact.value:.2f}, by AIS {estimate(annealed)}"
+
+
+def large_mnist():
+    X, _, X_test, _ = load("pixels")
+    for algorithm in ("pcd", "pt"):
+        rbm = bc.BernoulliRBM(500, algorithm=algorithm, n_iter=10, random_state=0).fit(X)
+        for method in ("ais", "reverse_ais"):
+            log_z = rbm.log_partition(method, X=X)
+            likelihood = rbm.log_likelihood(X_test, log_z).mean()
+            yield f"{algorithm}, {method}: log Z {estimate(log_z)}, log-likelihood {likelihood:.2f}"
+
+
+def density():
+    for name in ("nltcs", "mushrooms", "dna"):
+        files = (data_home() / "density" / f"{name}.{part}.csv.gz" for part in ("train", "test"))
+        train, test = (np.loadtxt(file, delimiter=",") for file in files)
+        rbm = bc.BernoulliRBM(16, random_state=0).fit(train)
+        yield f"{name}: log-likelihood {rbm.log_likelihood(test).mean():.2f}"
+
+
+def accuracies(name, *models):
+    X, y, X_test, y_test = load(name)
+    for model in models:
+        yield f"{model}: {model.fit(X, y).score(X_test, y_test):.2%}"
+
+
+def text():
+    return accuracies("text", bc.RBMClassifier(256, random_state=0), LogisticRegression())
+
+
+def fine_tuning():
+    X, y, X_test, y_test = load("default codes")
+    model, scores = bc.DBNClassifier(fine_tune=True, random_state=0), []
+
+    def score_before_fine_tuning(model, epoch):
+        if len(model.layers_[-1].history_.get("seconds", [])) > len(scores):
+            scores.append(model.score(X_test, y_test))
+
+    model.fit(X, y, callback=score_before_fine_tuning)
+    yield f"DBNClassifier: {scores[-1]:.2%} greedy, {model.score(X_test, y_test):.2%} fine-tuned"
+
+
+def ratings():
+    X, y = bc.datasets.load_movielens(data_home() / "ml-latest-small")
+    is_test = np.arange(len(y)) % 10 == 9
+    for axis in ("item", "user"):
+        model = bc.RBMRecommender(axis=axis, random_state=0).fit(X[~is_test], y[~is_test])
+        yield f"by {axis}: RMSE {root_mean_squared_error(y[is_test], model.predict(X[is_test])):.4f}"
+
+
+def imputation():
+    X, _, X_test, _ = load("raw")
+    hidden = np.random.default_rng(0).random(X_test.shape) < 0.3
+    guesses = bc.GaussianRBM(random_state=0).fit(X).impute(X_test, hidden), X.mean(axis=0)
+    ours, means = (np.mean((guess - X_test)[hidden] ** 2) for guess in guesses)
+    yield f"GaussianRBM: {ours / means:.3f} of the squared error of the column means"
+
+
+def main():
+    tasks = {f.__name__: f for f in (density, small_mnist, large_mnist, text, fine_tuning, ratings, imputation)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=tasks, help=", ".join(tasks))
+    for name in parser.parse_args().names:
+        start = time.perf_counter()
+        for line in tasks[name]():
+            print(f"{name}: {line} ({time.perf_counter() - start:.0f} s)", flush=True)
+            start = time.perf_counter()
+
+
+if __name__ == "__main__":
+    main()

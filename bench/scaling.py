@@ -1,0 +1,142 @@
+"""How time and memory scale: with momentum, columns, rows and threads, and the whole pipeline."""
+
+import argparse
+import threading
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn import neural_network
+from sklearn.pipeline import make_pipeline
+
+import boltzcore as bc
+from bench._harness import Task, compare
+from bench._workloads import load, mnist_images
+
+
+def fit_task(X, n_hidden, **settings):
+    return Task(partial(bc.BernoulliRBM(n_hidden, n_iter=3, random_state=0, **settings).fit, X))
+
+
+def time_ratio(first, second, repeats=5):
+    """The time of the second task over that of the first."""
+    one, two = compare({"first": first, "second": second}, repeats=repeats).values()
+    return two.seconds / one.seconds
+
+
+def spread(X, factor):
+    """Moves each non-zero of column j to a random one of `factor` columns."""
+    columns = X.indices * factor + np.random.default_rng(0).integers(factor, size=X.nnz)
+    return sp.csr_array((X.data, columns, X.indptr), shape=(X.shape[0], X.shape[1] * factor))
+
+
+def momentum():
+    plain = partial(fit_task, load("sparse 2").X[:10_000], 500)
+    ratio = time_ratio(partial(plain, momentum=0.9, weight_decay=1e-4), plain)
+    return f"codes with momentum and weight decay keeps {ratio:.2f} of its speed"
+
+
+def columns():
+    X = load("text").X
+    ratio = time_ratio(partial(fit_task, X, 256), partial(fit_task, spread(X, 10), 256))
+    return f"text over ten times the columns takes {ratio:.2f} times as long"
+
+
+def rows():
+    X = load("sparse 2").X
+    ratio = time_ratio(partial(fit_task, X[:3000], 500), partial(fit_task, X[:30_000], 500))
+    return f"ten times the rows of codes take {ratio:.2f} times as long"
+
+
+def threads():
+    lines = []
+    for name, n_rows in [("sparse 2", 5000), ("pixels", 20_000)]:
+        task = partial(fit_task, load(name).X[:n_rows], 500)
+        gain = time_ratio(partial(task, n_threads=2), partial(task, n_threads=1))
+        lines.append(f"{name}: {gain:.2f} times as fast on two, a serial share of {2 / gain - 1:.0%}")
+    return "; ".join(lines)
+
+
+def pipeline_task():
+    X, y, X_test, y_test = mnist_images()
+    model = make_pipeline(bc.WhatWhereEncoder(random_state=0), bc.RBMClassifier(random_state=0))
+    return Task(lambda: model.fit(X, y).score(X_test, y_test), float)
+
+
+def sklearn_task(X):
+    return Task(partial(neural_network.BernoulliRBM(500, batch_size=100, n_iter=1).fit, X))
+
+
+def pipeline():
+    codes, share = load("default codes").X, 20  # an epoch's time is linear in its rows
+    part = codes[: codes.shape[0] // share]
+    sides = {"CSR": partial(sklearn_task, part), "dense": partial(sklearn_task, part.toarray())}
+    ours, *peers = compare({"boltzcore": pipeline_task} | sides, repeats=3).values()
+    epoch = share * min(peer.seconds for peer in peers)
+    return f"{ours.seconds:.1f} s to {ours.quality:.2%}; one epoch of scikit-learn, {epoch:.1f} s"
+
+
+def resident_mb():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
+
+
+def watch_fit(model, *data):
+    """Resident megabytes before a fit, and at its peak."""
+    before = peak = resident_mb()
+    fit = threading.Thread(target=model.fit, args=data)
+    fit.start()
+    while fit.is_alive():
+        peak = max(peak, resident_mb())
+        fit.join(0.002)
+    return before, peak, model.components_.nbytes / 1e6
+
+
+def in_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def memory():
+    codes, text = load("default codes"), load("text").X
+    fits = {
+        "classifier on codes": (bc.RBMClassifier(n_iter=1), codes.X, codes.y),
+        "raw pixels, Gaussian": (bc.GaussianRBM(n_iter=1), load("raw").X.astype(np.uint8)),
+        "text with momentum": (bc.BernoulliRBM(n_iter=1, momentum=0.9), text),
+        "a million columns": (bc.BernoulliRBM(n_iter=1), spread(text, 17)),
+    }
+    lines = [""]
+    for name, arguments in fits.items():
+        before, peak, weights = in_new_process(watch_fit, *arguments)
+        lines.append(f"{name}: {weights:.0f} MB of weights, {peak - before:.0f} MB added, {peak:.0f} MB in all")
+    return "\n  ".join(lines)
+
+
+def stream_rows(n_chunks=100, n_rows=100_000, n_columns=10_000, n_on=10):
+    rng, model, sizes = np.random.default_rng(0), bc.BernoulliRBM(16), []
+    starts = np.arange(n_rows + 1) * n_on
+    for _ in range(n_chunks):
+        indices = rng.integers(n_columns // n_on, size=(n_rows, n_on))
+        indices += np.arange(0, n_columns, n_columns // n_on)
+        model.partial_fit(sp.csr_array((np.ones(starts[-1], bool), indices.ravel(), starts), (n_rows, n_columns)))
+        sizes.append(resident_mb())
+    return sizes
+
+
+def stream():
+    sizes = in_new_process(stream_rows)
+    return f"{sizes[9]:.1f} MB resident after a million rows, {sizes[-1]:.1f} MB after ten million"
+
+
+def main():
+    measures = {f.__name__: f for f in (momentum, columns, rows, threads, pipeline, memory, stream)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=measures, help=", ".join(measures))
+    for name in parser.parse_args().names:
+        print(f"{name}: {measures[name]()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

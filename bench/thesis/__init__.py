@@ -1,0 +1,1 @@
+"""The experiments of M. Osório, Stochastic Models for Sparse Codes (2022)."""

@@ -1,0 +1,145 @@
+// Checks the RBM kernels against enumeration and across thread counts, with the core alone.
+#include <cstdio>
+#include <numeric>
+
+#include "owned_network.hpp"
+#include "rbm/classes.hpp"
+#include "rbm/infer.hpp"
+#include "rbm/partition.hpp"
+
+using namespace boltz;
+
+namespace {
+
+int n_failures = 0;
+
+void expect(bool truth, const char* what) {
+  if (!truth) std::printf("FAILED: %s\n", what);
+  n_failures += !truth;
+}
+
+double free_energy(const Network& net, const Row& row) {
+  double energy = 0;
+  for (const auto [i, value] : row) energy -= net.features.bias[i] * value;
+  for (int j = 0; j < net.n_hidden; ++j) {
+    double input = net.hidden_bias[j];
+    for (const auto [i, value] : row) input += net.features.weights[i][j] * value;
+    energy -= softplus(input);
+  }
+  return energy;
+}
+
+void check_free_energy(int n_visible, int n_hidden, float bias) {
+  const OwnedNetwork net(n_visible, n_hidden, 0.1f, bias, -1);
+  const SparseRows samples = gibbs({}, net, {.n_chains = 9});
+  const Matrix X = matrix_of(samples, n_visible);
+  double found[9];
+  energies({3}, net, X, nullptr, found);
+  Row row;
+  for (int r = 0; r < 9; ++r) {
+    X.read_row(r, row);
+    expect(std::abs(found[r] - free_energy(net, row)) < 1e-5 * (n_visible + n_hidden), "energy");
+  }
+}
+
+void check_against_enumeration(bool thinned) {
+  constexpr int kUnits = 4, kChains = 8000;
+  const OwnedNetwork net(kUnits, 9, 1.2f, -0.5f, -1);
+  std::vector<double> log_weights;
+  for (int state = 0; state < 1 << kUnits; ++state) {
+    Row row;
+    Bernoulli().write_state(state, row);
+    log_weights.push_back(-free_energy(net, row));
+  }
+  const double log_z = log_sum_exp(std::span(log_weights));
+  expect(std::abs(exact_log_partition({}, net, thinned) - log_z) < 1e-4, "log Z");
+
+  const std::vector<float> hazards(thinned ? kUnits : 0, 0.7f);
+  const SparseRows samples =
+      gibbs({2}, net, {.n_chains = kChains, .n_sweeps = 60, .hazards = hazards});
+  std::vector<int> counts(1 << kUnits);
+  for (int r = 0; r < kChains; ++r) {
+    int state = 0;
+    for (auto k = samples.starts[r]; k < samples.starts[r + 1]; ++k) state |= 1 << samples.columns[k];
+    ++counts[state];
+  }
+  // Bernstein's bound, for a false alarm rate of 1e-6 over all the states.
+  const double level = std::log(2 * counts.size() / 1e-6);
+  for (size_t state = 0; state < counts.size(); ++state) {
+    const double mean = kChains * std::exp(log_weights[state] - log_z);
+    expect(std::abs(counts[state] - mean) < std::sqrt(2 * mean * level) + level, "frequency");
+  }
+}
+
+enum Kind { kGibbs, kThinned, kGaussian, kSoftmax, kLabelled };
+
+// Trains with momentum and decay, uses the result, and returns all the numbers that came of it.
+std::vector<double> exercise(Kind kind, int n_visible, int n_hidden, int n_levels, int n_threads) {
+  const Context context{n_threads};
+  OwnedNetwork net(n_visible, n_hidden, 0.05f, -3, -1), labels(3, n_hidden, 0.5f, 0, 0);
+  OwnedNetwork velocity(n_visible, n_hidden, 0, 0, 0), label_velocity(3, n_hidden, 0, 0, 0);
+  std::vector<float> precision = net.ones, hidden_velocity(net.width());
+  const int32_t groups[] = {0, 1, 4, n_visible}, label_group[] = {0, 3};
+  if (kind == kSoftmax) net.features.units = Softmax{groups};
+  if (kind == kGaussian) {
+    net.features.units = Gaussian{{}, precision.data(), net.zeros.data(), net.ones.data()};
+  }
+  const SparseRows samples = gibbs(context, net, {.n_chains = 45});
+  const Matrix X = matrix_of(samples, n_visible);
+  if (kind == kLabelled) net.labels = {Softmax{label_group}, 3, labels.weights, labels.bias.data()};
+
+  LearningState state = net.centred();
+  state.features = {velocity.weights.data, velocity.bias.data()};
+  state.labels = {label_velocity.weights.data, label_velocity.bias.data()};
+  state.hidden_velocity = hidden_velocity.data();
+  const std::vector<float> hazards(kind == kThinned ? n_visible : 0, 0.1f);
+  const Settings settings{.rule = {0.001f, 0.5f, 0.01f},
+                          .variance_rate = kind == kGaussian ? 0.01f : 0,
+                          .discriminative = float(kind == kLabelled),
+                          .batch_size = 20,
+                          .persistent = n_levels > 0,
+                          .n_temperatures = std::max(1, n_levels),
+                          .hazards = hazards};
+  if (kind == kGaussian) state.visible_offset = nullptr;
+  std::vector<int64_t> order(X.n_rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::vector<int32_t> classes;
+  for (int64_t r : order) classes.push_back(r % 3);
+  ChainState chains{std::vector<Row>(7 * n_levels), std::vector<Row>(7 * n_levels)};
+  const Examples examples{X, order, kind == kLabelled ? classes.data() : nullptr};
+  expect(train(context, net, state, settings, examples, chains), "finite parameters");
+
+  std::vector<double> out(3 * X.n_rows);
+  if (kind == kLabelled) {
+    predict_exact(context, net, X, out.data());
+  } else {
+    pseudo_likelihood(context, net, X, {.single = true}, &out[0], &out[X.n_rows]);
+    anneal(context, net, nullptr, 3, Key(0), std::span(out).last(5));
+    std::vector<float> means(X.n_rows * n_visible);
+    impute(context, net, X, 2, Key(0), {means.data(), n_visible});
+    out.insert(out.end(), means.begin(), means.end());
+  }
+  out.insert(out.end(), net.weights[0], net.weights[n_visible]);
+  return out;
+}
+
+}  // namespace
+
+int main() {
+  for (int n_visible : {1, 7, 65, 2049}) {
+    for (int n_hidden : {1, 33, 257}) {
+      for (float bias : {-3, 3}) check_free_energy(n_visible, n_hidden, bias);
+    }
+  }
+  for (bool thinned : {false, true}) check_against_enumeration(thinned);
+  for (Kind kind : {kGibbs, kThinned, kGaussian, kSoftmax, kLabelled}) {
+    for (const auto& [n_visible, n_hidden] : {std::pair(7, 1), {97, 257}, {2049, 33}}) {
+      for (int n_levels : {0, 1, 3}) {
+        expect(exercise(kind, n_visible, n_hidden, n_levels, 1) ==
+                   exercise(kind, n_visible, n_hidden, n_levels, 3),
+               "the same result on 1 and 3 threads");
+      }
+    }
+  }
+  return n_failures != 0;
+}
