@@ -41,10 +41,12 @@ void time_kernels(Shape shape, double peak) {
   };
   volatile float opaque = 1;
   const double read = time([&](Key) {
-    for (int i = 0; i < shape.n_visible; ++i) opaque = dot(net.weights[i], net.weights[i], net.width());
+    for (int i = 0; i < shape.n_visible; ++i)
+      opaque = dot(net.weights[i], net.weights[i], net.width());
   });
   const double write = time([&](Key) {
-    for (float* w = net.weights[0]; w < net.weights[shape.n_visible]; w += kLanes) store(w, -load(w));
+    for (float* w = net.weights[0]; w < net.weights[shape.n_visible]; w += kLanes)
+      store(w, -load(w));
   });
   const auto report = [&](const char* kernel, double multiply_adds, double memory, auto run) {
     const double seconds = time(run), arithmetic = multiply_adds / peak;
@@ -74,6 +76,7 @@ int main() {
               kBatch, peak / 1e9);
   std::printf("| Shape | Kernel | Time | Arithmetic limit | Memory limit | Time / limit |\n");
   std::printf("|---|---|---|---|---|---|\n");
-  const Shape shapes[] = {{"pixels", 784, 500, 104}, {"codes", 9720, 500, 116}, {"text", 59050, 256, 131}};
+  const Shape shapes[] = {
+      {"pixels", 784, 500, 104}, {"codes", 9720, 500, 116}, {"text", 59050, 256, 131}};
   for (Shape shape : shapes) time_kernels(shape, peak);
 }

@@ -50,12 +50,14 @@ class BlockedProduct {
                           int end, int width) {
     Floats totals[kSlice / kLanes];
 #pragma GCC unroll 8
-    for (int j = 0; j < kSlice; j += kLanes) totals[j / kLanes] = j < width ? load(out + j) : Floats{};
+    for (int j = 0; j < kSlice; j += kLanes)
+      totals[j / kLanes] = j < width ? load(out + j) : Floats{};
     size_t k = 0;
     for (; k < entries.size() && entries[k].index < end; ++k) {
       const float* row = block + ptrdiff_t(entries[k].index - first) * kSlice;
 #pragma GCC unroll 8
-      for (int j = 0; j < kSlice; j += kLanes) totals[j / kLanes] += entries[k].value * load(row + j);
+      for (int j = 0; j < kSlice; j += kLanes)
+        totals[j / kLanes] += entries[k].value * load(row + j);
     }
 #pragma GCC unroll 8
     for (int j = 0; j < kSlice; j += kLanes) {

@@ -49,7 +49,8 @@ void add_by_tiles(const Context& context, const Layer& layer, const Batch& batch
     const auto row = [&](int r) { return std::span(batch.rows[first + r]); };
     product.add(out, n_rows, row, weights, layer.size, width);
   };
-  parallel_for(context, n_slices * ceil_div(n, kRows), batch.n_entries * (layer.width() / 8.), task);
+  parallel_for(context, n_slices * ceil_div(n, kRows), batch.n_entries * (layer.width() / 8.),
+               task);
 }
 
 }  // namespace
@@ -60,7 +61,8 @@ void hidden_input(const Context& context, const Network& net, const Batch& featu
   for_each_row(context, features.size(), net.width() / 4, [&](int r, int) {
     const Entry share[] = {{0, features.drift_share[r]}};
     const Block drift{layer.drift ? layer.drift->weights : nullptr};
-    add_rows({share, layer.drift ? 1u : 0u}, drift, 0, net.width(), from(net.hidden_bias), into(input[r]));
+    add_rows({share, layer.drift ? 1u : 0u}, drift, 0, net.width(), from(net.hidden_bias),
+             into(input[r]));
   });
   const bool by_tiles = features.is_dense || (features.mean_length() > 0.06 * layer.size &&
                                               features.n_entries > 4 * int64_t(layer.size));

@@ -6,7 +6,7 @@ namespace boltz {
 namespace {
 
 constexpr size_t kLongColumn = 12;  // entries
-constexpr int kDenseUnits = 96;  // fixed, because a product's rounding depends on its shape
+constexpr int kDenseUnits = 96;     // fixed, because a product's rounding depends on its shape
 
 Descent descent_of(const Layer& layer, LearningState::Velocities velocities, Rule rule) {
   return {layer.size,
@@ -100,7 +100,8 @@ void Learner::limit_gain(int first_chain, float limit) {
   const Block chains = signals_.at(first_chain, 0);
   const double w = std::abs(weights_[first_chain]);
   double squares = 0;
-  for (int r = 0; r < n; ++r) squares += std::pow(w + dot(chains[r], chains[(r + 1) % n], width) / w, 2);
+  for (int r = 0; r < n; ++r)
+    squares += std::pow(w + dot(chains[r], chains[(r + 1) % n], width) / w, 2);
   const double gain = rule_.rate * std::sqrt(n * squares);
   if (!(gain > limit)) return;
   const float factor = float(limit / gain);
@@ -171,9 +172,11 @@ void Learner::step_sparse(std::span<const Phase> phases, Range range, Scratch& s
       std::fill(gradient[0], gradient[n], 0.f);
       scratch.product.add(gradient, n, entries, signals_.at(0, begin), first, size);
       for (int k = 0; k < n; ++k) {
-        features_.step_weights(columns[k].unit, state_.step_sizes[columns[k].unit], [&](auto finish) {
-          for (int j = 0; j < size; j += kLanes) finish(begin + j, load(gradient[k] + j));
-        });
+        features_.step_weights(columns[k].unit, state_.step_sizes[columns[k].unit],
+                               [&](auto finish) {
+                                 for (int j = 0; j < size; j += kLanes)
+                                   finish(begin + j, load(gradient[k] + j));
+                               });
       }
     }
     return;
@@ -219,7 +222,8 @@ void Learner::step_dense(std::span<const Phase> phases, Range range, Scratch& sc
   for (const auto [i, entries] : index.sort()) {
     float* row = gradient[i - range.begin];
     add_rows(entries, signals_, 0, width, from(row), into(row));
-    for (const auto [r, value] : entries) bias_gradient[i - range.begin] += value * bias_signals_[r];
+    for (const auto [r, value] : entries)
+      bias_gradient[i - range.begin] += value * bias_signals_[r];
   }
   for (int k = 0; k < n; ++k) {
     const int i = range.begin + k;

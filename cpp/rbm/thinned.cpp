@@ -97,7 +97,8 @@ void ThinnedSampler::sample(Given given, Key key, Batch& visible) {
         n_on += a - log_rates_[i] > (2 * was_on - 1) * draws.next();
       }
     }
-    for (const auto& [chain, i] : std::span(on.data(), n_on)) pieces_[{strip, chain}].push_back({i, 1});
+    for (const auto& [chain, i] : std::span(on.data(), n_on))
+      pieces_[{strip, chain}].push_back({i, 1});
   };
   parallel_for(context_, n_strips, (n_looks + visible.n_entries) * (40 + width / 8), task);
   pieces_.join(context_, layer_, visible);

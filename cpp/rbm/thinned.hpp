@@ -22,7 +22,7 @@ class ThinnedSampler {
  private:
   struct Scratch {
     ColumnIndex index;
-    std::vector<int> last_unit;  // of each chain, to skip a second look at it
+    std::vector<int> last_unit;           // of each chain, to skip a second look at it
     std::vector<std::pair<int, int>> on;  // (chain, unit)
   };
   class Exponentials;

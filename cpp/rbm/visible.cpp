@@ -3,7 +3,7 @@
 namespace boltz {
 namespace {
 
-constexpr int kTile = kSlice; // units whose weights are transposed into cache together
+constexpr int kTile = kSlice;   // units whose weights are transposed into cache together
 constexpr int kMaxStrips = 64;  // runs of tiles, each with a random stream of its own
 
 // out[j][k] = weights[tile.begin + k][j]. Columns past the tile repeat its last unit.

@@ -60,7 +60,8 @@ void check_against_enumeration(bool thinned) {
   std::vector<int> counts(1 << kUnits);
   for (int r = 0; r < kChains; ++r) {
     int state = 0;
-    for (auto k = samples.starts[r]; k < samples.starts[r + 1]; ++k) state |= 1 << samples.columns[k];
+    for (auto k = samples.starts[r]; k < samples.starts[r + 1]; ++k)
+      state |= 1 << samples.columns[k];
     ++counts[state];
   }
   // Bernstein's bound, for a false alarm rate of 1e-6 over all the states.
