@@ -44,7 +44,11 @@ def as_form(images, form, **encoding):
     if form in ENCODERS:
         encoder = bc.WhatWhereEncoder(random_state=0, **ENCODERS[form] | encoding)
         return images.map(encoder.fit(images.X).transform)
-    convert = {"raw": lambda X: X, "grey": lambda X: X / np.float32(255), "pixels": lambda X: X > 127}
+    convert = {
+        "raw": lambda X: X,
+        "grey": lambda X: X / np.float32(255),
+        "pixels": lambda X: X > 127,
+    }
     return images.map(lambda X: convert[form](X.reshape(len(X), -1)).astype(np.float32))
 
 

@@ -81,7 +81,10 @@ def imputation():
 
 
 def main():
-    tasks = {f.__name__: f for f in (density, small_mnist, large_mnist, text, fine_tuning, ratings, imputation)}
+    tasks = {
+        f.__name__: f
+        for f in (density, small_mnist, large_mnist, text, fine_tuning, ratings, imputation)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=tasks, help=", ".join(tasks))
     for name in parser.parse_args().names:

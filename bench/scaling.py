@@ -56,7 +56,9 @@ def threads():
     for name, n_rows in [("sparse 2", 5000), ("pixels", 20_000)]:
         task = partial(fit_task, load(name).X[:n_rows], 500)
         gain = time_ratio(partial(task, n_threads=2), partial(task, n_threads=1))
-        lines.append(f"{name}: {gain:.2f} times as fast on two, a serial share of {2 / gain - 1:.0%}")
+        lines.append(
+            f"{name}: {gain:.2f} times as fast on two, a serial share of {2 / gain - 1:.0%}"
+        )
     return "; ".join(lines)
 
 
@@ -110,7 +112,9 @@ def memory():
     lines = [""]
     for name, arguments in fits.items():
         before, peak, weights = in_new_process(watch_fit, *arguments)
-        lines.append(f"{name}: {weights:.0f} MB of weights, {peak - before:.0f} MB added, {peak:.0f} MB in all")
+        lines.append(
+            f"{name}: {weights:.0f} MB of weights, {peak - before:.0f} MB added, {peak:.0f} MB in all"
+        )
     return "\n  ".join(lines)
 
 
@@ -120,7 +124,9 @@ def stream_rows(n_chunks=100, n_rows=100_000, n_columns=10_000, n_on=10):
     for _ in range(n_chunks):
         indices = rng.integers(n_columns // n_on, size=(n_rows, n_on))
         indices += np.arange(0, n_columns, n_columns // n_on)
-        model.partial_fit(sp.csr_array((np.ones(starts[-1], bool), indices.ravel(), starts), (n_rows, n_columns)))
+        model.partial_fit(
+            sp.csr_array((np.ones(starts[-1], bool), indices.ravel(), starts), (n_rows, n_columns))
+        )
         sizes.append(resident_mb())
     return sizes
 

@@ -13,10 +13,10 @@ _module = import_module(f"._{instruction_set}", __name__)
 
 if TYPE_CHECKING:
     from . import encoder as encoder
+    from . import infer as infer
     from . import matrix as matrix
     from . import memory as memory
     from . import pairwise as pairwise
-    from . import infer as infer
     from . import survey as survey
     from . import system as system
     from . import train as train

@@ -42,6 +42,9 @@ class BaseRBM(Transformer, TrainingArguments, Estimator):
         check_int("n_components", self.n_components, 1, 2**30)
         return Options(self)
 
+    def _usual_epochs(self) -> int:
+        return 10
+
     @property
     def _n_features_out(self) -> int:
         return self._network.n_hidden
@@ -97,7 +100,9 @@ class BaseRBM(Transformer, TrainingArguments, Estimator):
         self.n_iter_ = 0
         self._n_epochs = options.n_iter
         if self._n_epochs is None:
-            self._n_epochs = defaults.n_epochs(columns.n_rows, options.batch_size)
+            self._n_epochs = defaults.n_epochs(
+                columns.n_rows, options.batch_size, self._usual_epochs()
+            )
         self._trainer()  # raises now if the options do not suit the data
 
     def _add_labels(self, job: Job) -> None:

@@ -14,7 +14,6 @@ from .._checks import check_choice, check_flag, check_int, check_real
 from .._matrix import Matrix, MatrixLike, view
 from .._model_file import FilePath
 from .._runtime import Seed, check_memory
-from . import network
 from .base import BaseRBM
 from .estimator import AfterEpoch, Callback
 from .examples import Examples, Job
@@ -99,6 +98,10 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
             options.generative = weight if self.objective == "hybrid" else 0.0
         return options
 
+    def _usual_epochs(self) -> int:
+        """The label is a small part of p(x, y), and is the last to be learned."""
+        return 30 if self.objective == "generative" else 5
+
     def _new_units(self, n_features: int) -> Units:
         if self.visible == "softmax":
             return SoftmaxUnits.of_sizes(self.group_sizes, n_features)
@@ -109,7 +112,8 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
     def _add_labels(self, job: Job) -> None:
         assert job.train.classes is not None
         counts = np.bincount(job.train.classes[job.train.rows], minlength=len(self.classes_)) + 1
-        deviation = 0.01 if self.objective == "generative" else network.U0
+        # Hidden units that start out favouring a class give p(y | x) a gradient from the first step.
+        deviation = 0.01 if self.objective == "generative" else 0.6
         self._network.add_labels(
             counts / counts.sum(), self.units_per_class, deviation, self._stream(5)
         )

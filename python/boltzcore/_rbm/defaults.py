@@ -11,27 +11,23 @@ import numpy as np
 from .columns import Columns
 from .network import Network
 
-G = 1.8
-D = 15.0
-E = 5
-U = 1500
-HP = 0.0
-CL = 0.5
-AS = 0.3
+GAIN_LIMIT = 0.5  # of one step of Gaussian units; above 2 they diverge
 
 
-def n_epochs(n_rows: int, batch_size: int) -> int:
-    """Five epochs, or enough for a small data set to get its updates."""
-    return min(max(E, math.ceil(U / math.ceil(n_rows / batch_size))), 300)
+def n_epochs(n_rows: int, batch_size: int, usual: int) -> int:
+    """The model's usual number, or more if a small data set needs them to get its updates."""
+    return min(max(usual, math.ceil(1500 / math.ceil(n_rows / batch_size))), 300)
 
 
 def generative_rate(spread: float, n_visits: int, n_hidden: int) -> float:
-    """A fit that visits many rows can afford smaller steps, which its chains follow better."""
-    return G * spread ** (-1 / 3) * min(1, math.sqrt(200_000 / n_visits)) * min(1, 500 / n_hidden) ** HP
+    """Chains follow small steps better. A small model that visits many rows can afford them, and
+    a wide one needs them, since each step moves a visible unit through all its weights."""
+    long_fit, wide = math.sqrt(4000 * n_hidden / n_visits), math.sqrt(500 / n_hidden)
+    return 1.8 * spread ** (-1 / 3) * min(1, long_fit, wide)
 
 
 def discriminative_rate(spread: float) -> float:
-    return D / math.sqrt(spread)
+    return 15 / math.sqrt(spread)
 
 
 def rate_factor(batch_size: int, momentum: float, epoch: int, n_epochs: int) -> float:
@@ -46,7 +42,7 @@ def generative_weight(spread: float, columns: Columns, network: Network) -> floa
     The weight is zero for values that Bernoulli units cannot produce, where log p(x) means nothing.
     """
     out_of_range = network.features.units.kind == "bernoulli" and columns.lengths.max() > 1 + 1e-5
-    return 0.0 if out_of_range else min(0.01, AS / spread)
+    return 0.0 if out_of_range else min(0.01, 0.3 / spread)
 
 
 def prefers_thinned(hazards: np.ndarray) -> bool:

@@ -11,8 +11,6 @@ from .._saving import Saveable
 from .units import BernoulliUnits, Profile, SoftmaxUnits, Units
 
 NEVER = -1e30  # the bias of the hidden units that pad a row to whole vectors
-W0 = 0.3
-U0 = 0.6
 
 
 def padded(n_hidden: int) -> int:
@@ -68,7 +66,7 @@ class Network(Saveable):
         """The data's own visible biases, and weights that tell hidden units just apart."""
         network = cls.unconnected(units, profile.base_bias, np.full(n_hidden, units.hidden_start))
         total_variance = np.sum(profile.variances / profile.lengths**2)
-        deviations = W0 / math.sqrt(np.clip(total_variance, 9, 900)) / profile.lengths
+        deviations = 0.3 / math.sqrt(np.clip(total_variance, 9, 900)) / profile.lengths
         means = profile.means
         _core.train.initialize(
             network, deviations.astype(np.float32), means.astype(np.float32), seed, n_threads

@@ -22,7 +22,7 @@ from .options import Schedule
 from .ratings import check_ratings, id_columns, positions
 
 PRIOR_RATINGS = 10  # every mean and histogram is shrunk as if by this many typical ratings
-EXTRA = {}
+PLAIN: dict[str, Any] = {"centered": False, "precondition": False}  # boosted steps overfit ratings
 
 
 @dataclass(eq=False, repr=False)
@@ -56,7 +56,7 @@ class RBMRecommender(RegressorMixin, Estimator):
     axis: str = "item"
     learning_rate: Schedule | str = "auto"
     batch_size: int = 100
-    n_iter: int | str = "auto"
+    n_iter: int | str = 30
     n_sweeps: int | tuple[int, int] = 1
     weight_decay: Schedule = 0.0
     n_threads: int | None = None
@@ -104,7 +104,7 @@ class RBMRecommender(RegressorMixin, Estimator):
         arguments = {
             name: x for name, x in self.get_params().items() if name not in ("axis", "random_state")
         }
-        self.rbm_ = SoftmaxRBM(group_sizes=n_levels, algorithm="cd", **arguments, **EXTRA)
+        self.rbm_ = SoftmaxRBM(group_sizes=n_levels, algorithm="cd", **PLAIN, **arguments)
         job = self.rbm_._job(self._ratings, None, warm=False)
         names = repr([ids.tolist() for ids in (self.user_ids_, self.item_ids_, self.levels_)])
         return replace(job, names=names)

@@ -151,15 +151,19 @@ class Trainer:
         )
 
     def _label_step_size(self) -> float:
-        """A rate that suits a few features would shake a label unit, which every row touches."""
-        if self.options.precondition and self.options.discriminative:
+        """A rate that suits a few features would shake a label unit, which every row touches.
+        The units of one class move together, so they share a step."""
+        if not self.options.precondition:
+            return 1.0
+        if self.options.discriminative:
             return min(1.0, 0.2 / defaults.discriminative_rate(self.spread))
-        return 1.0
+        return 1 / self.network.units_per_class
 
     def _auto_rate(self, n_epochs: int) -> float:
         if self.options.discriminative:
             return defaults.discriminative_rate(self.spread)
-        return defaults.generative_rate(self.spread, self.state.columns.n_rows * n_epochs, self.network.n_hidden)
+        n_visits = self.state.columns.n_rows * n_epochs
+        return defaults.generative_rate(self.spread, n_visits, self.network.n_hidden)
 
     def _hazards(self) -> np.ndarray | None:
         layer, options = self.network.features, self.options
@@ -177,7 +181,7 @@ class Trainer:
             rate *= defaults.rate_factor(options.batch_size, momentum, epoch, n_epochs)
         else:
             rate = options.learning_rate.at(epoch, n_epochs)
-        is_unbounded = self.network.features.units.kind == "gaussian"
+        is_limited = self.network.features.units.kind == "gaussian" and not options.learning_rate
         return Settings(
             rate,
             options.batch_size,
@@ -185,7 +189,7 @@ class Trainer:
             momentum=momentum,
             weight_decay=options.weight_decay.at(epoch, n_epochs),
             variance_rate=rate / 2 / (1 - momentum) if options.learn_variance else 0.0,
-            gain_limit=defaults.CL if is_unbounded and options.learning_rate is None else math.inf,
+            gain_limit=defaults.GAIN_LIMIT if is_limited else math.inf,
             discriminative=options.discriminative,
             generative=self.generative or 0.0,
             n_sweeps=round(options.n_sweeps.at(epoch, n_epochs)),

@@ -9,8 +9,6 @@ from ..._matrix import Matrix
 from ..columns import Columns
 from .common import Profile, Units, boost_rare, check_finite, systematic_sample
 
-FACTOR = 4
-
 
 class BernoulliUnits(Units):
     kind = "bernoulli"
@@ -43,4 +41,4 @@ class BernoulliUnits(Units):
 
 def hazards(base_bias: np.ndarray) -> np.ndarray:
     """The thinned sampler looks at a unit that is off with probability 1 - exp(-hazard)."""
-    return np.clip(FACTOR * expit(base_bias), 1e-9, 1.5)
+    return np.clip(4 * expit(base_bias), 1e-9, 1.5)

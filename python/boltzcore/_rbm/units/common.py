@@ -11,8 +11,6 @@ from ..._matrix import Matrix
 from ..._saving import Saveable
 from ..columns import Columns
 
-POWER = 0.5
-
 
 @dataclass
 class Profile:
@@ -28,7 +26,9 @@ class Profile:
 
 class Units(Saveable, ABC):
     kind: ClassVar[str]
-    hidden_start: ClassVar[float] = -2.0  # a first bias; sweeps are quicker with few hidden units on
+    hidden_start: ClassVar[
+        float
+    ] = -2.0  # a first bias; sweeps are quicker with few hidden units on
     scores_units_on: ClassVar[bool] = True  # a pseudo-likelihood visits every non-zero
 
     @abstractmethod
@@ -79,7 +79,7 @@ def check_finite(X: Matrix, name: str, n_threads: int, allow_nan: bool) -> tuple
 
 def boost_rare(variances: np.ndarray) -> np.ndarray:
     """Step sizes of at least 1, larger for a binary feature that seldom varies."""
-    return np.maximum(1, (0.25 / (variances + 0.001)) ** POWER)
+    return np.maximum(1, (0.25 / (variances + 0.001)) ** 0.75)
 
 
 def systematic_sample(importance: np.ndarray, size: float) -> np.ndarray:

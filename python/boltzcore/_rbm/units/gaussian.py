@@ -9,8 +9,6 @@ from ..._matrix import Matrix
 from ..columns import Columns
 from .common import Profile, Units, check_finite, systematic_sample
 
-RANGE = 6
-
 
 def _empty() -> np.ndarray:
     return np.empty(0, np.float32)
@@ -33,7 +31,7 @@ class GaussianUnits(Units):
         # Scaled by its deviation alone, a column that is seldom non-zero would have values in the
         # hundreds, and one such row would wreck the weights.
         extent = columns.highest - columns.lowest
-        scale = np.clip(np.sqrt(columns.variances), extent / RANGE, extent).astype(np.float32)
+        scale = np.clip(np.sqrt(columns.variances), extent / 6, extent).astype(np.float32)
         is_constant = scale == 0
         scale[is_constant] = 1 if is_constant.all() else np.median(scale[~is_constant])
         self.shift, self.scale = columns.means.astype(np.float32), scale
