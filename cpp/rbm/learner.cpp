@@ -5,7 +5,7 @@
 namespace boltz {
 namespace {
 
-constexpr size_t kLongColumn = 12;  // entries
+constexpr double kLongColumn = 10;  // entries
 constexpr int kDenseUnits = 96;     // fixed, because a product's rounding depends on its shape
 
 Descent descent_of(const Layer& layer, LearningState::Velocities velocities, Rule rule) {
@@ -136,17 +136,19 @@ void Learner::step(std::span<const Phase> phases) {
   } else {
     ranges = balanced_ranges(context_, layer, phases[0].batch);
   }
+  // The paths round differently, so the choice must not depend on the ranges.
+  const bool long_columns = n_entries > kLongColumn * layer.size;
   parallel_for(context_, ranges.size() + 1, n_entries * net_.width() / 8,
                [&](size_t t, int worker) {
                  if (t == ranges.size()) return step_shared(phases);
                  if (is_dense) return step_dense(phases, ranges[t], scratch_[worker]);
-                 step_sparse(phases, ranges[t], scratch_[worker]);
+                 step_sparse(phases, ranges[t], long_columns, scratch_[worker]);
                });
   features_.finish_step();
   labels_.finish_step();
 }
 
-void Learner::step_sparse(std::span<const Phase> phases, Range range, Scratch& scratch) {
+void Learner::step_sparse(std::span<const Phase> phases, Range range, bool long_columns, Scratch& scratch) {
   ColumnIndex& index = scratch.index;
   Dense& gradient = scratch.gradient;
   index.reset(range);
@@ -162,7 +164,7 @@ void Learner::step_sparse(std::span<const Phase> phases, Range range, Scratch& s
     features_.step_bias(column.unit, state_.step_sizes[column.unit], gradient);
   };
   const auto columns = index.sort();
-  if (index.size() > kLongColumn * columns.size()) {  // then keep a slice of the signals in cache
+  if (long_columns) {  // then keep a slice of the signals in cache
     std::ranges::for_each(columns, step_bias);
     const int n = int(columns.size());
     const auto entries = [&](int k) { return columns[k].entries; };

@@ -81,7 +81,7 @@ class Learner {
     BlockedProduct product;
   };
 
-  void step_sparse(std::span<const Phase> phases, Range range, Scratch& scratch);
+  void step_sparse(std::span<const Phase> phases, Range range, bool long_columns, Scratch& scratch);
   void step_dense(std::span<const Phase> phases, Range range, Scratch& scratch);
   void step_variance(int unit, const float* gradient, float mean_gap, float square_gap);
   void step_shared(std::span<const Phase> phases);

@@ -39,6 +39,7 @@ def harmony(weights: np.ndarray, states: np.ndarray) -> np.ndarray:
 
 def _enumerate(weights: np.ndarray, biases: np.ndarray) -> tuple[np.ndarray, Any]:
     """All states, and batch by batch the log weight that each case gives each of them."""
+    check_enumerable(len(weights))
     states = all_states(len(weights)).astype(np.float64)
     shared = harmony(weights, states)
     batches = gen_batches(len(biases), max(1, 2**20 // len(states)))
@@ -58,7 +59,6 @@ def check_enumerable(n_units: int) -> None:
 
 
 def exact(weights: np.ndarray, biases: np.ndarray) -> Moments:
-    check_enumerable(len(weights))
     states, log_weights = _enumerate(weights, biases)
     means, mixture = [], np.zeros(len(states))
     for batch in log_weights:

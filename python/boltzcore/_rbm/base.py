@@ -15,6 +15,7 @@ from .._checks import check_int
 from .._matrix import MatrixLike, check_matrix, view
 from .._runtime import check_memory
 from . import defaults
+from .columns import Columns
 from .estimator import AfterEpoch, Estimator, Transformer
 from .examples import Examples, Job
 from .network import Network
@@ -42,8 +43,9 @@ class BaseRBM(Transformer, TrainingArguments, Estimator):
         check_int("n_components", self.n_components, 1, 2**30)
         return Options(self)
 
-    def _usual_epochs(self) -> int:
-        return 10
+    def _usual_epochs(self, columns: Columns) -> int:
+        """Rows with missing groups are cheap, and each tells less."""
+        return 30 if columns.has_missing else 10
 
     @property
     def _n_features_out(self) -> int:
@@ -101,7 +103,7 @@ class BaseRBM(Transformer, TrainingArguments, Estimator):
         self._n_epochs = options.n_iter
         if self._n_epochs is None:
             self._n_epochs = defaults.n_epochs(
-                columns.n_rows, options.batch_size, self._usual_epochs()
+                columns.n_rows, options.batch_size, self._usual_epochs(columns)
             )
         self._trainer()  # raises now if the options do not suit the data
 

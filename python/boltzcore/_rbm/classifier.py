@@ -15,6 +15,7 @@ from .._matrix import Matrix, MatrixLike, view
 from .._model_file import FilePath
 from .._runtime import Seed, check_memory
 from .base import BaseRBM
+from .columns import Columns
 from .estimator import AfterEpoch, Callback
 from .examples import Examples, Job
 from .labels import class_numbers, labelled, labelled_job
@@ -98,7 +99,7 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
             options.generative = weight if self.objective == "hybrid" else 0.0
         return options
 
-    def _usual_epochs(self) -> int:
+    def _usual_epochs(self, columns: Columns) -> int:
         """The label is a small part of p(x, y), and is the last to be learned."""
         return 30 if self.objective == "generative" else 5
 
@@ -112,7 +113,7 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
     def _add_labels(self, job: Job) -> None:
         assert job.train.classes is not None
         counts = np.bincount(job.train.classes[job.train.rows], minlength=len(self.classes_)) + 1
-        # Hidden units that start out favouring a class give p(y | x) a gradient from the first step.
+        # Hidden units that favour a class from the start give p(y | x) a gradient at once.
         deviation = 0.01 if self.objective == "generative" else 0.6
         self._network.add_labels(
             counts / counts.sum(), self.units_per_class, deviation, self._stream(5)

@@ -36,6 +36,11 @@ def rate_factor(batch_size: int, momentum: float, epoch: int, n_epochs: int) -> 
     return fall * math.sqrt(min(1, batch_size / 100)) * (1 - momentum)
 
 
+def thinned_factor(n_chains: int) -> float:
+    """Thinned chains change slowly, so the noise of a few of them adds up over many steps."""
+    return math.sqrt(min(1, n_chains / 100))
+
+
 def generative_weight(spread: float, columns: Columns, network: Network) -> float:
     """log p(x) grows with the data's spread, and log p(y | x) does not.
 

@@ -93,3 +93,6 @@ class Options:
         self.discriminative = 0.0
         self.generative: float | None = 1.0
         self.learn_variance = False
+
+    def chains_for(self, n_rows: int) -> int:
+        return self.n_chains or min(self.batch_size, max(n_rows, 100))

@@ -56,7 +56,7 @@ class RBMRecommender(RegressorMixin, Estimator):
     axis: str = "item"
     learning_rate: Schedule | str = "auto"
     batch_size: int = 100
-    n_iter: int | str = 30
+    n_iter: int | str = "auto"
     n_sweeps: int | tuple[int, int] = 1
     weight_decay: Schedule = 0.0
     n_threads: int | None = None

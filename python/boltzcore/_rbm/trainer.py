@@ -99,7 +99,7 @@ class Settings:
 
 def check_size(n_features: int, n_hidden: int, n_rows: int, options: Options) -> None:
     """Refuse a model, or a number of chains, that cannot fit in memory."""
-    n_chains = options.n_chains or min(options.batch_size, max(n_rows, 100))
+    n_chains = options.chains_for(n_rows)
     n_chains *= options.n_temperatures if options.algorithm == "pt" else 1
     n_vectors = n_features * (2 if options.momentum else 1) + 6 * (
         n_chains + min(options.batch_size, n_rows)
@@ -128,11 +128,10 @@ class Trainer:
 
         self.persistent = options.algorithm != "cd" and not columns.has_missing
         self.n_temperatures = options.n_temperatures if options.algorithm == "pt" else 1
-        n_chains = options.n_chains or min(options.batch_size, max(columns.n_rows, 100))
-        if self.persistent and state.chain_hidden.shape[0] != n_chains * self.n_temperatures:
-            state.chain_features, state.chain_hidden = _empty_chains(
-                network, n_chains * self.n_temperatures
-            )
+        self.n_chains = options.chains_for(columns.n_rows)
+        n_states = self.n_chains * self.n_temperatures
+        if self.persistent and state.chain_hidden.shape[0] != n_states:
+            state.chain_features, state.chain_hidden = _empty_chains(network, n_states)
         profile = layer.units.profile(columns)
         layer.base_bias = profile.base_bias.astype(np.float32)
         self.hazards = self._hazards()
@@ -163,7 +162,8 @@ class Trainer:
         if self.options.discriminative:
             return defaults.discriminative_rate(self.spread)
         n_visits = self.state.columns.n_rows * n_epochs
-        return defaults.generative_rate(self.spread, n_visits, self.network.n_hidden)
+        rate = defaults.generative_rate(self.spread, n_visits, self.network.n_hidden)
+        return rate if self.hazards is None else rate * defaults.thinned_factor(self.n_chains)
 
     def _hazards(self) -> np.ndarray | None:
         layer, options = self.network.features, self.options
