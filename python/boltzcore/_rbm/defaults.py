@@ -19,6 +19,11 @@ def n_epochs(n_rows: int, batch_size: int, usual: int) -> int:
     return min(max(usual, math.ceil(1500 / math.ceil(n_rows / batch_size))), 300)
 
 
+def rarity_power(is_discriminative: bool) -> float:
+    """How much larger a rare feature's step is. Chains must keep up with a generative one."""
+    return 0.75 if is_discriminative else 0.35
+
+
 def generative_rate(spread: float, n_visits: int, n_hidden: int) -> float:
     """Chains follow small steps better. A small model that visits many rows can afford them, and
     a wide one needs them, since each step moves a visible unit through all its weights."""
@@ -38,7 +43,7 @@ def rate_factor(batch_size: int, momentum: float, epoch: int, n_epochs: int) -> 
 
 def thinned_factor(n_chains: int) -> float:
     """Thinned chains change slowly, so the noise of a few of them adds up over many steps."""
-    return math.sqrt(min(1, n_chains / 100))
+    return min(1, n_chains / 100) ** 0.25
 
 
 def generative_weight(spread: float, columns: Columns, network: Network) -> float:

@@ -135,7 +135,9 @@ class Trainer:
         profile = layer.units.profile(columns)
         layer.base_bias = profile.base_bias.astype(np.float32)
         self.hazards = self._hazards()
-        step_sizes = profile.step_sizes if options.precondition else np.ones(network.n_features)
+        step_sizes = np.ones(network.n_features)
+        if options.precondition:
+            step_sizes = profile.step_sizes(defaults.rarity_power(options.discriminative > 0))
         self.spread = max(1.0, float(np.sum(step_sizes * profile.variances)))
         self.generative = options.generative
         if self.generative is None:

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from ..._matrix import Matrix
 from ..columns import Columns
-from .common import Profile, Units, boost_rare, check_finite, systematic_sample
+from .common import Profile, Units, check_finite, rarities, systematic_sample
 
 
 class BernoulliUnits(Units):
@@ -29,8 +29,7 @@ class BernoulliUnits(Units):
         in_range = lengths <= 1
         spread = np.where(in_range, m * (1 - m), columns.variances / lengths**2)
         means = np.where(in_range, m, columns.means)
-        step_sizes = boost_rare(spread) / lengths**2
-        return Profile(logit(m), means, columns.variances, lengths, step_sizes, can_centre=True)
+        return Profile(logit(m), means, columns.variances, lengths, rarities(spread), True)
 
     def site_weights(self, base_bias: np.ndarray, n_sites: float) -> np.ndarray:
         return systematic_sample(expit(-np.abs(base_bias, dtype=float).clip(0, 50)), n_sites)
@@ -40,5 +39,11 @@ class BernoulliUnits(Units):
 
 
 def hazards(base_bias: np.ndarray) -> np.ndarray:
-    """The thinned sampler looks at a unit that is off with probability 1 - exp(-hazard)."""
-    return np.clip(4 * expit(base_bias), 1e-9, 1.5)
+    """The thinned sampler looks at a unit that is off with probability 1 - exp(-hazard).
+
+    There are four looks for each unit that is on. Shared out in proportion to the means, they would
+    leave a rare unit unseen for hundreds of steps, while its weights overshoot.
+    """
+    means = expit(base_bias.astype(float)) + 1e-30
+    shares = np.sqrt(means) / np.sqrt(means).sum()
+    return np.clip(4 * means.sum() * shares, 1e-9, 1.5).astype(np.float32)

@@ -20,8 +20,11 @@ class Profile:
     means: np.ndarray
     variances: np.ndarray
     lengths: np.ndarray  # weights start smaller by this factor
-    step_sizes: np.ndarray  # with `precondition`
+    rarities: np.ndarray
     can_centre: bool
+
+    def step_sizes(self, power: float) -> np.ndarray:
+        return self.rarities**power / self.lengths**2
 
 
 class Units(Saveable, ABC):
@@ -77,9 +80,9 @@ def check_finite(X: Matrix, name: str, n_threads: int, allow_nan: bool) -> tuple
     return lowest, highest
 
 
-def boost_rare(variances: np.ndarray) -> np.ndarray:
-    """Step sizes of at least 1, larger for a binary feature that seldom varies."""
-    return np.maximum(1, (0.25 / (variances + 0.001)) ** 0.75)
+def rarities(variances: np.ndarray) -> np.ndarray:
+    """At least 1, and larger for a binary feature that seldom varies."""
+    return np.maximum(1, 0.25 / (variances + 0.001))
 
 
 def systematic_sample(importance: np.ndarray, size: float) -> np.ndarray:

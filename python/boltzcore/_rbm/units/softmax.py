@@ -9,7 +9,7 @@ import numpy as np
 from ... import _core
 from ..._matrix import Matrix
 from ..columns import Columns
-from .common import Profile, Units, boost_rare, check_finite
+from .common import Profile, Units, check_finite, rarities
 
 
 @dataclass(eq=False)
@@ -61,7 +61,7 @@ class SoftmaxUnits(Units):
         variances = m * (1 - m)
         # Subtracting a mean would give a missing group a gradient.
         can_centre = not columns.has_missing
-        return Profile(base_bias, m, variances, np.ones(len(m)), boost_rare(variances), can_centre)
+        return Profile(base_bias, m, variances, np.ones(len(m)), rarities(variances), can_centre)
 
     def site_weights(self, base_bias: np.ndarray, n_sites: float) -> np.ndarray:
         return np.zeros(len(base_bias), np.float32)  # the units that are on cover every group
