@@ -69,7 +69,17 @@ def ratings():
     is_test = np.arange(len(y)) % 10 == 9
     for axis in ("item", "user"):
         model = bc.RBMRecommender(axis=axis, random_state=0).fit(X[~is_test], y[~is_test])
-        yield f"by {axis}: RMSE {root_mean_squared_error(y[is_test], model.predict(X[is_test])):.4f}"
+        error = root_mean_squared_error(y[is_test], model.predict(X[is_test]))
+        yield f"by {axis}: RMSE {error:.4f}"
+
+
+def samplers():
+    for name, n_hidden in [("sparse 2", 500), ("text", 256)]:
+        X, _, X_test, _ = load(name).first(30_000, 300)
+        for sampler, n_iter in [("gibbs", 3), ("thinned", 3), ("thinned", 5)]:
+            rbm = bc.BernoulliRBM(n_hidden, sampler=sampler, n_iter=n_iter, random_state=0).fit(X)
+            seconds = rbm.history_["seconds"].sum()
+            yield f"{name}, {sampler}, {n_iter} epochs in {seconds:.1f} s: {rbm.score(X_test):.1f}"
 
 
 def imputation():
@@ -81,10 +91,8 @@ def imputation():
 
 
 def main():
-    tasks = {
-        f.__name__: f
-        for f in (density, small_mnist, large_mnist, text, fine_tuning, ratings, imputation)
-    }
+    functions = density, small_mnist, large_mnist, text, fine_tuning, ratings, imputation, samplers
+    tasks = {function.__name__: function for function in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=tasks, help=", ".join(tasks))
     for name in parser.parse_args().names:

@@ -5,9 +5,9 @@ import threading
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
-from pathlib import Path
 
 import numpy as np
+import psutil
 import scipy.sparse as sp
 from sklearn import neural_network
 from sklearn.pipeline import make_pipeline
@@ -82,7 +82,7 @@ def pipeline():
 
 
 def resident_mb():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096 / 1e6
+    return psutil.Process().memory_info().rss / 1e6
 
 
 def watch_fit(model, *data):
@@ -112,32 +112,12 @@ def memory():
     lines = [""]
     for name, arguments in fits.items():
         before, peak, weights = in_new_process(watch_fit, *arguments)
-        lines.append(
-            f"{name}: {weights:.0f} MB of weights, {peak - before:.0f} MB added, {peak:.0f} MB in all"
-        )
+        lines.append(f"{name}: weights {weights:.0f} MB, added {peak - before:.0f}, all {peak:.0f}")
     return "\n  ".join(lines)
 
 
-def stream_rows(n_chunks=100, n_rows=100_000, n_columns=10_000, n_on=10):
-    rng, model, sizes = np.random.default_rng(0), bc.BernoulliRBM(16), []
-    starts = np.arange(n_rows + 1) * n_on
-    for _ in range(n_chunks):
-        indices = rng.integers(n_columns // n_on, size=(n_rows, n_on))
-        indices += np.arange(0, n_columns, n_columns // n_on)
-        model.partial_fit(
-            sp.csr_array((np.ones(starts[-1], bool), indices.ravel(), starts), (n_rows, n_columns))
-        )
-        sizes.append(resident_mb())
-    return sizes
-
-
-def stream():
-    sizes = in_new_process(stream_rows)
-    return f"{sizes[9]:.1f} MB resident after a million rows, {sizes[-1]:.1f} MB after ten million"
-
-
 def main():
-    measures = {f.__name__: f for f in (momentum, columns, rows, threads, pipeline, memory, stream)}
+    measures = {f.__name__: f for f in (momentum, columns, rows, threads, pipeline, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=measures, help=", ".join(measures))
     for name in parser.parse_args().names:

@@ -80,7 +80,7 @@ class BernoulliRBM(_RBM):
     batch_size : int
         Rows in each update.
     n_iter : "auto" or int
-        Epochs. "auto" gives a small data set enough updates.
+        Epochs. "auto" is 10, or more if a small data set needs them to get enough updates.
     algorithm : {"pcd", "cd", "pt"}
         Persistent chains, chains that start from each batch, or parallel tempering.
     n_sweeps : int or schedule
