@@ -124,7 +124,7 @@ def test_settings_that_do_not_suit_the_data(model, data, message):
         (lambda m: m.impute(X, X[:3]), "mask of X's shape"),
         (lambda m: m.log_partition("guess"), "method"),
         (lambda m: m.fit(X, callback=3), "callback"),
-        (lambda m: m.fit(X, X_val=X[:, :2]), "2 features"),
+        (lambda m: m.fit(X, X_val=X[:, :2]), "6 features"),
         (lambda m: m.set_params(n_components=4).partial_fit(X), "n_components must stay 3"),
         (lambda m: m.from_parameters(X, X[0], X[0]), r"intercept_hidden must .*\(12,\)"),
         (lambda m: m.from_parameters(with_value(np.inf), X[0], Y), "components must be finite"),

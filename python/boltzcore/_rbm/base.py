@@ -69,15 +69,18 @@ class BaseRBM(Transformer, TrainingArguments, Estimator):
         if not warm:
             validate_data(self, X, skip_check_array=True)
             units = self._new_units(checked.shape[1])
-        elif self.n_components == self._network.n_hidden:
-            units = self._network.features.units
         else:
-            raise ValueError(
-                f"n_components must stay {self._network.n_hidden} to train on, "
-                f"got {self.n_components}"
-            )
+            for name, fitted in self._structure().items():
+                if (given := getattr(self, name)) != fitted:
+                    raise ValueError(f"{name} must stay {fitted!r} to train on, got {given!r}")
+            units = self._network.features.units
+            units.check_same(self._new_units(self._network.n_features))
         validation = None if X_val is None else self._examples(X_val, "X_val", units)
         return Job(units, self._examples(X, "X", units), validation)
+
+    def _structure(self) -> dict[str, Any]:
+        """The arguments that the first fit fixed."""
+        return {"n_components": self._network.n_hidden}
 
     def _is_warm(self) -> bool:
         return self._options().warm_start and self.__sklearn_is_fitted__()
@@ -97,8 +100,12 @@ class BaseRBM(Transformer, TrainingArguments, Estimator):
             self.history_: dict[str, np.ndarray] = {}
         if self._state is None:
             self._state = TrainingState.first(self._network, columns, options.n_threads)
+        elif accumulate:
+            earlier, self._state.columns = self._state.columns, self._state.columns + columns
+            job.units.recalibrate(earlier, self._state.columns)
+            self._state.visible_offset[:] = job.units.profile(self._state.columns).means
         else:
-            self._state.columns = self._state.columns + columns if accumulate else columns
+            self._state.columns = columns
         self.n_iter_ = 0
         self._n_epochs = options.n_iter
         if self._n_epochs is None:
@@ -169,7 +176,9 @@ class BaseRBM(Transformer, TrainingArguments, Estimator):
             with self._undone_by(BaseException):
                 job = prepare(warm)
                 self._begin(job, warm, accumulate=True)
-            self._trainer().run_epoch(job.train, 0, 1)
+            trainer = self._trainer()
+            trainer.options.batch_size = min(trainer.options.batch_size, len(job.train))
+            trainer.run_epoch(job.train, 0, 1)
 
     def transform(self, X: MatrixLike) -> np.ndarray:
         """The probability that each hidden unit is on, of shape (n_samples, n_components)."""

@@ -6,7 +6,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _core
@@ -18,16 +17,20 @@ from .base import BaseRBM
 from .columns import Columns
 from .estimator import AfterEpoch, Callback
 from .examples import Examples, Job
-from .labels import class_numbers, labelled, labelled_job
+from .labels import Classifier, class_numbers, distinct_labels, labelled, labelled_job
 from .network import Network
 from .options import Options, is_auto
 from .units import BernoulliUnits, GaussianUnits, SoftmaxUnits, Units
 
 VOTING_SWEEPS = 20
 
+# Accuracy, and then the mean log p(y | x). That breaks the ties of imbalanced data, where accuracy
+# stays at the majority's share for many epochs.
+Merit = tuple[float, float]
+
 
 @dataclass(eq=False, repr=False)
-class RBMClassifier(ClassifierMixin, BaseRBM):
+class RBMClassifier(Classifier, BaseRBM):
     """An RBM whose visible layer holds the features and the class label.
 
     It takes the training arguments of `BernoulliRBM`, and these.
@@ -46,8 +49,8 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
         The exact posterior; the label units' means given hidden probabilities found without a
         label; or the label units' votes over Gibbs sweeps with the features clamped.
     early_stopping : bool
-        Stop when validation accuracy has not risen for `n_iter_no_change` epochs, and keep the
-        best epoch. Without `X_val`, a `validation_fraction` of the rows is held out.
+        Stop when validation accuracy (at a tie, log-loss) has not improved for `n_iter_no_change`
+        epochs, and keep the best epoch. Without `X_val`, a `validation_fraction` is held out.
 
     Attributes
     ----------
@@ -110,6 +113,12 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
             raise ValueError(f"group_sizes needs visible='softmax', got visible={self.visible!r}")
         return GaussianUnits() if self.visible == "gaussian" else BernoulliUnits()
 
+    def _structure(self) -> dict[str, Any]:
+        return super()._structure() | {
+            "visible": self._network.features.units.kind,
+            "units_per_class": self._network.units_per_class,
+        }
+
     def _add_labels(self, job: Job) -> None:
         assert job.train.classes is not None
         counts = np.bincount(job.train.classes[job.train.rows], minlength=len(self.classes_)) + 1
@@ -138,7 +147,6 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
         def prepare() -> Job:
             job = self._job(X, X_val, warm)
             held_out = self.validation_fraction if self.early_stopping else None
-            self.classes_: np.ndarray
             self.classes_, job = labelled_job(
                 job, y, y_val, self.classes_ if warm else None, held_out
             )
@@ -156,9 +164,10 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
                 raise ValueError(
                     "classes must list every label on the first call to partial_fit, got None"
                 )
+            listed = self.classes_ if classes is None else distinct_labels(classes, "classes")
             if not warm:
-                self.classes_ = np.unique(classes)
-            elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+                self.classes_ = listed
+            elif not np.array_equal(listed, self.classes_):
                 raise ValueError(
                     f"classes must stay {self.classes_}, as in the first call, got {classes!r}"
                 )
@@ -169,14 +178,15 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
 
     def _begin(self, job: Job, warm: bool, *, accumulate: bool = False) -> None:
         super()._begin(job, warm, accumulate=accumulate)
-        self._best: tuple[int, float, Network] | None = None  # epoch, accuracy, parameters
+        self._best: tuple[int, Merit, Network] | None = None  # epoch, merit, parameters
 
     def _record(self, job: Job, **figures: float) -> None:
         if job.validation:
-            accuracy = figures["validation_accuracy"] = self._accuracy(job.validation)
-            if self.early_stopping and (self._best is None or accuracy > self._best[1]):
+            merit = self._merit(job.validation)
+            figures["validation_accuracy"] = merit[0]
+            if self.early_stopping and (self._best is None or merit > self._best[1]):
                 self._best = None  # frees the old copy first
-                self._best = self.n_iter_, accuracy, copy.deepcopy(self._network)
+                self._best = self.n_iter_, merit, copy.deepcopy(self._network)
         super()._record(job, **figures)
 
     def _has_converged(self) -> bool:
@@ -188,9 +198,14 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
             self._network, self._best = self._best[2], None
         return finished
 
-    def _accuracy(self, examples: Examples) -> float:
-        chunks = (examples.gather(rows, self._threads) for rows in examples.slices())
-        return sum(np.sum(self._proba(X).argmax(axis=1) == y) for X, _, y in chunks) / len(examples)
+    def _merit(self, examples: Examples) -> Merit:
+        n_right, log_p = 0, 0.0
+        for rows in examples.slices():
+            X, _, y = examples.gather(rows, self._threads)
+            p = self._proba(X)
+            n_right += int(np.sum(p.argmax(axis=1) == y))
+            log_p += float(np.log(p[np.arange(len(p)), y] + 1e-30).sum())
+        return n_right / len(examples), log_p / len(examples)
 
     def _log_posterior(self, X: Matrix) -> np.ndarray:
         return _core.infer.predict_exact(self._network, X, self._threads).reshape(X.n_rows, -1)
@@ -209,11 +224,6 @@ class RBMClassifier(ClassifierMixin, BaseRBM):
     def predict_proba(self, X: MatrixLike) -> np.ndarray:
         """The probability of each class, of shape (n_samples, n_classes)."""
         return self._proba(self._examples(X).matrix)
-
-    def predict(self, X: MatrixLike) -> np.ndarray:
-        """The most probable label of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def reconstruct(
         self, X: MatrixLike, n_sweeps: int = 1, *, random_state: Seed = None

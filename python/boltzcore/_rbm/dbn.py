@@ -6,7 +6,6 @@ from dataclasses import KW_ONLY, dataclass, fields, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 from tqdm.auto import tqdm
 
@@ -19,7 +18,7 @@ from .base import BaseRBM
 from .classifier import RBMClassifier
 from .estimator import AfterEpoch, Callback, Estimator, Transformer
 from .examples import Examples, Job
-from .labels import labelled_job
+from .labels import Classifier, labelled_job
 from .machines import BernoulliRBM
 from .network import Network
 from .options import Options, TrainingArguments
@@ -218,7 +217,7 @@ class DBN(_Stack):
 
 
 @dataclass(eq=False, repr=False)
-class DBNClassifier(ClassifierMixin, _Stack):
+class DBNClassifier(Classifier, _Stack):
     """A `DBN` whose top layer is an `RBMClassifier` (Hinton, Osindero and Teh 2006).
 
     The last dict of `layer_params` takes that class's arguments too, such as ``objective``.
@@ -258,7 +257,6 @@ class DBNClassifier(ClassifierMixin, _Stack):
             check_int("n_fine_tune_iter", self.n_fine_tune_iter)
             top, job = self._new_layers()[-1], self._job(X, X_val, warm)
             held_out = top.validation_fraction if top.early_stopping else None
-            self.classes_: np.ndarray
             self.classes_, job = labelled_job(
                 job, y, y_val, self.classes_ if warm else None, held_out
             )
@@ -286,11 +284,6 @@ class DBNClassifier(ClassifierMixin, _Stack):
         """The probability of each class, of shape (n_samples, n_classes)."""
         check_is_fitted(self)
         return self._through_top(X, self.layers_[-1]._proba)
-
-    def predict(self, X: MatrixLike) -> np.ndarray:
-        """The most probable label of each row."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
 
     def sample(
         self, n_samples: int, y: Any = None, *, n_sweeps: int = 1000, random_state: Seed = None

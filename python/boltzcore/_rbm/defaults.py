@@ -25,10 +25,8 @@ def rarity_power(is_discriminative: bool) -> float:
 
 
 def generative_rate(spread: float, n_visits: int, n_hidden: int) -> float:
-    """Chains follow small steps better. A small model that visits many rows can afford them, and
-    a wide one needs them, since each step moves a visible unit through all its weights."""
-    long_fit, wide = math.sqrt(4000 * n_hidden / n_visits), math.sqrt(500 / n_hidden)
-    return 1.8 * spread ** (-1 / 3) * min(1, long_fit, wide)
+    """Chains follow small steps better, and a small model that visits many rows can afford them."""
+    return 1.8 * spread ** (-1 / 3) * min(1, math.sqrt(4000 * n_hidden / n_visits))
 
 
 def discriminative_rate(spread: float) -> float:
@@ -38,7 +36,7 @@ def discriminative_rate(spread: float) -> float:
 def rate_factor(batch_size: int, momentum: float, epoch: int, n_epochs: int) -> float:
     """Falls linearly over the fit. Small batches are noisier, and momentum lengthens each step."""
     fall = (n_epochs - epoch) / (n_epochs + 1)
-    return fall * math.sqrt(min(1, batch_size / 100)) * (1 - momentum)
+    return fall * min(1, math.sqrt(batch_size / 100), batch_size / 30) * (1 - momentum)
 
 
 def thinned_factor(n_chains: int) -> float:

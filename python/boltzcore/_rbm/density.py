@@ -1,5 +1,6 @@
 """The interface of an RBM without labels, whatever its units."""
 
+import warnings
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,9 +12,9 @@ from .._checks import check_choice, check_flag, check_int, check_real
 from .._matrix import Matrix, MatrixLike, check_matrix, view
 from .._model_file import FilePath
 from .._runtime import Seed, check_memory
-from .base import BaseRBM
-from .estimator import Callback
-from .examples import Examples
+from .base import HISTORY_ROWS, BaseRBM
+from .estimator import AfterEpoch, Callback
+from .examples import Examples, Job
 from .impute import impute
 from .likelihood import LogPartition, log_partition
 from .units.bernoulli import hazards
@@ -44,6 +45,23 @@ class DensityRBM(BaseRBM):
         warm = self._is_warm()
         self._fit_in_stages(lambda: self._job(X, X_val, warm), callback, checkpoint, warm)
         return self
+
+    def _run(self, job: Job, after_epoch: AfterEpoch) -> bool:
+        finished = super()._run(job, after_epoch)
+        if finished and job.units.kind == "bernoulli" and self._ignores_its_input(job):
+            warnings.warn(
+                "the hidden units came out the same for every row. Bernoulli units see no "
+                "structure in values that vary less than coin tosses, such as a min-max scaled "
+                "table: binarise it, or put a GaussianRBM first",
+                stacklevel=4,
+            )
+        return finished
+
+    def _ignores_its_input(self, job: Job) -> bool:
+        watched = job.train.evenly_spaced(HISTORY_ROWS)
+        spread = np.ptp(self._hidden(watched.gather(watched.rows, self._threads)[0]), axis=0).max()
+        assert self._state is not None
+        return bool(spread < 1e-3 and self._state.columns.variances.max() > 1e-3)
 
     def partial_fit(self: Self, X: MatrixLike, y: Any = None) -> Self:
         """Make one pass over X in mini-batches, with every schedule at its start."""

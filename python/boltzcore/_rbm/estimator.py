@@ -4,6 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin):
 
 
 class Estimator(Saveable, BaseEstimator, ABC):
+    n_features_in_: int
     n_threads: int | None
     random_state: Seed
     _seed: int
@@ -52,6 +54,10 @@ class Estimator(Saveable, BaseEstimator, ABC):
     def _same_features(self, X: MatrixLike, name: str = "X") -> Any:
         """`check_matrix`, for a matrix with the features that the model has seen."""
         checked = check_matrix(X, name)
+        if name != "X" and checked.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"{name} must have {self.n_features_in_} features, got {checked.shape[1]}"
+            )
         named = X if hasattr(X, "columns") else checked
         validate_data(self, named, reset=False, skip_check_array=True)
         return checked
@@ -99,6 +105,10 @@ class Estimator(Saveable, BaseEstimator, ABC):
             self.__dict__ = arguments | fitted
             raise
 
+    def _digest(self, job: Job) -> str:
+        columns = repr(list(getattr(self, "feature_names_in_", [])))
+        return replace(job, names=job.names + columns).digest(self._threads)
+
     def _fit_in_stages(
         self,
         prepare: Callable[[], Job],
@@ -118,7 +128,7 @@ class Estimator(Saveable, BaseEstimator, ABC):
         with self._undone_by(DivergenceError, in_place=warm):
             with self._undone_by(BaseException):
                 job = prepare()
-                digest = None if path is None else job.digest(self._threads)
+                digest = None if path is None else self._digest(job)
                 if digest is None or not checkpoint.resume(digest):
                     self._begin(job, warm)
                     self._unfinished = digest

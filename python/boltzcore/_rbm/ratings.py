@@ -32,7 +32,9 @@ def _ids(column: np.ndarray, name: str) -> np.ndarray:
             raise ValueError(
                 f"the {name} ids in X must be all strings or all numbers, none missing, got {types}"
             )
-        column = column if kinds == {"U"} else np.array(column.tolist())
+        numbers = column if kinds == {"U"} else np.array(column.tolist())
+        if "f" in kinds or numbers.dtype.kind != "f":  # as floats, huge integers would merge
+            column = numbers
     if column.dtype.kind == "f" and not np.isfinite(column).all():
         row = np.argmin(np.isfinite(column))
         raise ValueError(
@@ -56,9 +58,3 @@ def check_ratings(y: Any, n: int) -> np.ndarray:
             "Leave out the pairs that have no rating"
         )
     return ratings
-
-
-def positions(ids: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The place of each id among those `known`, or -1."""
-    place = {key: k for k, key in enumerate(known.tolist())}
-    return np.array([place.get(key, -1) for key in ids.tolist()])

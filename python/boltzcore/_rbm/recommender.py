@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from scipy.special import softmax
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _core
 from .._checks import check_choice, check_int
@@ -17,9 +17,10 @@ from .._model_file import FilePath
 from .._runtime import Seed
 from .estimator import AfterEpoch, Callback, Estimator
 from .examples import Job
+from .labels import positions
 from .machines import SoftmaxRBM
 from .options import Schedule
-from .ratings import check_ratings, id_columns, positions
+from .ratings import check_ratings, id_columns
 
 PRIOR_RATINGS = 10  # every mean and histogram is shrunk as if by this many typical ratings
 PLAIN: dict[str, Any] = {"centered": False, "precondition": False}  # boosted steps overfit ratings
@@ -92,12 +93,14 @@ class RBMRecommender(RegressorMixin, Estimator):
         user_ids, item_ids = id_columns(X)
         self.user_ids_, users = np.unique(user_ids, return_inverse=True)
         self.item_ids_, items = np.unique(item_ids, return_inverse=True)
-        self.levels_, levels = np.unique(check_ratings(y, len(users)), return_inverse=True)
-        self.n_features_in_ = 2
+        ratings = check_ratings(y, len(users))
+        validate_data(self, X, skip_check_array=True)
         rows, groups = (items, users) if self._by_item else (users, items)
-        n_groups, n_levels = int(groups.max()) + 1, len(self.levels_)
+        n_groups = int(groups.max()) + 1
         last = len(rows) - 1 - np.unique((rows * n_groups + groups)[::-1], return_index=True)[1]
-        places = rows[last], (groups * n_levels + levels)[last]
+        self.levels_, levels = np.unique(ratings[last], return_inverse=True)
+        n_levels = len(self.levels_)
+        places = rows[last], groups[last] * n_levels + levels
         self._ratings = sp.csr_array(
             (np.ones(len(last), bool), places), shape=(rows.max() + 1, n_groups * n_levels)
         )
@@ -125,6 +128,8 @@ class RBMRecommender(RegressorMixin, Estimator):
         """The expected rating of each (user, item) pair. An unseen id counts as a typical one."""
         check_is_fitted(self)
         user_ids, item_ids = id_columns(X)
+        if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
+            validate_data(self, X, reset=False, skip_check_array=True)
         return self._expected(
             positions(user_ids, self.user_ids_), positions(item_ids, self.item_ids_)
         )

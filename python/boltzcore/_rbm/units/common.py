@@ -51,6 +51,12 @@ class Units(Saveable, ABC):
     def calibrate(self, columns: Columns) -> None:
         """Fix whatever the units take from their first training data."""
 
+    def recalibrate(self, earlier: Columns, now: Columns) -> None:
+        """Follow a stream, whose first rows may have been few or unusual."""
+
+    def check_same(self, other: "Units") -> None:
+        """Raise if the arguments now describe `other` units of this kind."""
+
     def to_data(self, values: np.ndarray) -> np.ndarray:
         """Convert the engine's values, in place, to the data's own units."""
         return values

@@ -35,7 +35,11 @@ class GaussianUnits(Units):
         is_constant = scale == 0
         scale[is_constant] = 1 if is_constant.all() else np.median(scale[~is_constant])
         self.shift, self.scale = columns.means.astype(np.float32), scale
-        self.precision = np.ones_like(scale)
+        self.precision = self.precision if len(self.precision) else np.ones_like(scale)
+
+    def recalibrate(self, earlier: Columns, now: Columns) -> None:
+        if np.array_equal(self.shift, earlier.means.astype(np.float32)):  # else it was set by hand
+            self.calibrate(now)
 
     def profile(self, columns: Columns) -> Profile:
         zeros, ones = np.zeros(len(self.scale)), np.ones(len(self.scale))

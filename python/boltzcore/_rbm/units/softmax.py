@@ -50,6 +50,12 @@ class SoftmaxUnits(Units):
             )
         return has_missing
 
+    def check_same(self, other: Units) -> None:
+        assert isinstance(other, SoftmaxUnits)
+        if not np.array_equal(self.group_starts, other.group_starts):
+            fitted, given = np.diff(self.group_starts), np.diff(other.group_starts)
+            raise ValueError(f"group_sizes must stay {fitted} to train on, got {given}")
+
     def over_group(self, reduce: np.ufunc, values: np.ndarray) -> np.ndarray:
         """Replaces each value, along the last axis, by the reduction of its group."""
         reduced = reduce.reduceat(values, self.group_starts[:-1], axis=-1)
