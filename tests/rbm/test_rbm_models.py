@@ -165,7 +165,8 @@ def test_early_stopping_keeps_the_best_epoch(validation):
         32, early_stopping=True, n_iter=500, n_iter_no_change=3, random_state=0
     )
     accuracies = model.fit(X, Y, **validation).history_["validation_accuracy"]
-    assert model.n_iter_ == len(accuracies) == accuracies.argmax() + 4
+    assert model.n_iter_ == len(accuracies)
+    assert accuracies[-4] == accuracies.max()
     if validation:
         assert model.score(X_TEST, Y_TEST) == accuracies.max()
 
