@@ -22,14 +22,14 @@ ON_PIXELS = {
 }
 
 
-def models(lab):
-    """The thesis's architectures on default training settings. It gave RBM + LR 5,000 units."""
+def models(lab, n_features=1000):
+    """The thesis's architectures on default training settings. It gave RBM + LR 5,000 features."""
     return {
         "LR": LogisticRegression(),
         "RBM": lab.rbm(),
         "DBN": lab.model(bc.DBNClassifier, (500, 2000)),
         "DBN, 3 layers": lab.model(bc.DBNClassifier, (500, 500, 2000)),
-        "RBM + LR": lab.then_regression(bc.BernoulliRBM, 1000),
+        "RBM + LR": lab.then_regression(bc.BernoulliRBM, n_features),
         "DBN + LR": lab.then_regression(bc.DBN, (2000, 1000, 500)),
     }
 
@@ -50,7 +50,7 @@ def default_codes(lab):
 
 
 def pixels(lab):
-    compare(lab, "Grey pixels", "grey", models(lab), ON_PIXELS)
+    compare(lab, "Grey pixels", "grey", models(lab, 5000), ON_PIXELS)
 
 
 def layer_sizes(lab):
