@@ -7,16 +7,20 @@ from bench.thesis.lab import HEADER, accuracies, beside, percent, scores, steps
 TEXTBOOK = {"centered": False, "precondition": False}
 
 
+def with_zero_biases(model, data):
+    """The model, set to train from the textbook's start in place of the data's log-odds."""
+    n_iter = model.n_iter
+    model.set_params(n_iter=0).fit(data.X, data.y)
+    model.intercept_visible_[:] = model.intercept_hidden_[:] = 0
+    return model.set_params(n_iter=n_iter, warm_start=True)
+
+
 def flipped(lab):
     original = lab.data("pixels", 5000, 1000)
     versions = {"original": original, "flipped": original.map(lambda X: 1 - X)}
 
     def from_zero_biases(seed):
-        model = lab.rbm(seed=seed, learning_rate=0.1, **TEXTBOOK)
-        n_iter = model.n_iter
-        model.set_params(n_iter=0).fit(original.X, original.y)
-        model.intercept_visible_[:] = model.intercept_hidden_[:] = 0
-        return model.set_params(n_iter=n_iter, warm_start=True)
+        return with_zero_biases(lab.rbm(seed=seed, learning_rate=0.1, **TEXTBOOK), original)
 
     models = {
         "Textbook RBM, biases from zero": (from_zero_biases, (91.6, 86.2), (15.5, 13.8)),

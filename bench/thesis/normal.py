@@ -1,6 +1,7 @@
 """The sparse normal data: section 4.5."""
 
 import warnings
+from functools import partial
 
 import numpy as np
 from scipy.stats import norm
@@ -10,7 +11,7 @@ from sklearn.neural_network import MLPClassifier
 
 import boltzcore as bc
 from bench._workloads import Split
-from bench.thesis.classifiers import TEXTBOOK
+from bench.thesis.classifiers import TEXTBOOK, with_zero_biases
 from bench.thesis.lab import HEADER, accuracies, beside, percent, scores, steps
 
 NOISE = 0.14
@@ -33,12 +34,23 @@ class RowSum:
         return np.mean((X.sum(axis=1) > 0) == y)
 
 
-def rbm(lab, data, seed, n_iter=5):
-    """The thesis's settings: Bernoulli units, on values far outside their range."""
-    model = lab.rbm(seed=seed, batch_size=50, learning_rate=0.1, n_iter=n_iter, **TEXTBOOK)
+def rbm(lab, data, seed, n_hidden=30, n_iter=2, rate=(0.1, 0.005)):
+    """Bernoulli units, on values far outside their range. Chosen on draws 100 to 105."""
+    model = lab.rbm(n_hidden, seed, batch_size=50, learning_rate=rate, n_iter=n_iter, **TEXTBOOK)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*Bernoulli units model")
-        return accuracies(model, data)
+        return accuracies(with_zero_biases(model, data), data)
+
+
+def mirrored(method):
+    """The same problem with every other column negated, so that the row sum means nothing."""
+
+    def run(lab, data, seed):
+        return method(
+            lab, data.map(lambda X: X.multiply(np.resize([1, -1], X.shape[1])).tocsr()), seed
+        )
+
+    return run
 
 
 def regression(lab, data, seed):
@@ -65,6 +77,15 @@ def sparse_normal(lab):
         ("LR", (100, 63.5), regression, 10, {}),
         ("MLP", (100, 64.12), perceptron, 3, {}),
         ("RBM", (76.18, 73.98), rbm, 10, {}),
+        (
+            "RBM, 500 units, 5 epochs at 0.1",
+            (),
+            partial(rbm, n_hidden=500, n_iter=5, rate=0.1),
+            10,
+            {},
+        ),
+        ("RBM, mirrored columns", (), mirrored(rbm), 10, {}),
+        ("LR, mirrored columns", (), mirrored(regression), 10, {}),
         ("Sign of the row sum", (), row_sum, 10, {}),
     ]
     results = {name: repeated(lab, f, n, **shape) for name, _, f, n, shape in steps(runs)}
