@@ -148,7 +148,8 @@ void Learner::step(std::span<const Phase> phases) {
   labels_.finish_step();
 }
 
-void Learner::step_sparse(std::span<const Phase> phases, Range range, bool long_columns, Scratch& scratch) {
+void Learner::step_sparse(std::span<const Phase> phases, Range range, bool long_columns,
+                          Scratch& scratch) {
   ColumnIndex& index = scratch.index;
   Dense& gradient = scratch.gradient;
   index.reset(range);

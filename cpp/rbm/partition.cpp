@@ -90,8 +90,9 @@ double exact_log_partition(const Context& context, const Network& net, bool over
 
 void anneal(const Context& context, const Network& net, const Matrix* initial, int n_temperatures,
             Key key, std::span<double> out) {
-  const auto beta = [&](int k) {
-    return float(initial ? n_temperatures - 1 - k : k) / (n_temperatures - 1);
+  const auto beta = [&](int k) {  // steps are shortest near 1, where chains mix worst
+    const double left = double(initial ? k : n_temperatures - 1 - k) / (n_temperatures - 1);
+    return float(1 - left * left);
   };
   std::ranges::fill(out, base_log_partition(context, net));
   Chains chains(context, net);

@@ -229,7 +229,7 @@ class DensityRBM(BaseRBM):
         *,
         X: MatrixLike | None = None,
         n_runs: int = 100,
-        n_temperatures: int = 10_000,
+        n_temperatures: int = 20_000,
         random_state: Seed = None,
     ) -> LogPartition:
         """log Z, as a named tuple ``(value, stderr)``.
