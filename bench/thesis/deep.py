@@ -22,8 +22,8 @@ ON_PIXELS = {
 }
 
 
-def models(lab, n_features=1000):
-    """The thesis's architectures on default training settings. It gave RBM + LR 5,000 features."""
+def models(lab, n_features=5000):
+    """The thesis's architectures, on default training settings."""
     return {
         "LR": LogisticRegression(),
         "RBM": lab.rbm(),
@@ -41,16 +41,16 @@ def compare(lab, title, form, models, thesis):
 
 
 def sparse_2(lab):
-    compare(lab, "Tables 4.1 to 4.4 and 4.6: Sparse dataset 2", "sparse 2", models(lab), ON_CODES)
+    compare(lab, "Tables 4.1 to 4.4: Sparse dataset 2", "sparse 2", models(lab), ON_CODES)
 
 
 def default_codes(lab):
     thesis = {name: figures for name, figures in ON_CODES.items() if name != "DBN, 3 layers"}
-    compare(lab, "Table 4.6, on the default codes", "default codes", models(lab), thesis)
+    compare(lab, "Table 4.6, on the default codes", "default codes", models(lab, 1000), thesis)
 
 
 def pixels(lab):
-    compare(lab, "Grey pixels", "grey", models(lab, 5000), ON_PIXELS)
+    compare(lab, "Grey pixels", "grey", models(lab), ON_PIXELS)
 
 
 def layer_sizes(lab):
