@@ -29,11 +29,11 @@ class Workload(NamedTuple):
 
 
 WORKLOADS = {
-    "codes": Workload("sparse 2", 500, 100, 1500, 10_000),
-    "codes-10": Workload("sparse 2", 500, 10, 400, 5000),
-    "text": Workload("text", 256, 100, 400, 2000),
-    "pixels": Workload("pixels", 500, 100, 10_000, 30_000),
-    "grey": Workload("grey", 500, 100, 10_000, 30_000),
+    "codes": Workload("sparse 2", 500, 100, 1500, 5000),
+    "codes-10": Workload("sparse 2", 500, 10, 400, 3000),
+    "text": Workload("text", 256, 100, 400, 1500),
+    "pixels": Workload("pixels", 500, 100, 10_000, 20_000),
+    "grey": Workload("grey", 500, 100, 10_000, 20_000),
 }
 
 
