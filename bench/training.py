@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 from sklearn import neural_network
+from sklearn.utils import shuffle
 
 import boltzcore as bc
 from bench._harness import Task, compare, table
@@ -86,7 +87,10 @@ def speeds(name, n_rows, repeats):
 
 def qualities(name, n_rows):
     workload = WORKLOADS[name]
-    X, _, held_out, _ = load(workload.data).first(n_rows or workload.n_quality_rows, N_HELD_OUT)
+    data = load(workload.data)
+    if name == "text":  # its rows are sorted by topic
+        data = data.map(partial(shuffle, random_state=0))
+    X, _, held_out, _ = data.first(n_rows or workload.n_quality_rows, N_HELD_OUT)
     if name == "grey":  # a pseudo-likelihood is one of binary rows
         held_out = np.random.default_rng(0).random(held_out.shape) < held_out
     fits = (task(side, X, workload).run() for side in ("scikit-learn", "PyTorch", "boltzcore"))
