@@ -48,4 +48,5 @@ def encode(images, filters, grid=18, threshold=0.6, threshold_mode="absolute", o
         _, first = np.unique((image * grid**2 + cell)[by_cosine], return_index=True)
         image, columns = image[by_cosine[first]], columns[by_cosine[first]]
     shape = (n, grid * grid * n_filters)
-    return sp.csr_array((np.ones(len(image), bool), (image, columns)), shape).astype(np.float32)
+    bits = sp.coo_array((np.ones(len(image), bool), (image, columns)), shape)
+    return bits.tocsr().astype(np.float32)  # tocsr merges repeats in every SciPy release
