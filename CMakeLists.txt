@@ -11,6 +11,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# Most of a file's time goes on its headers, so each target is compiled as one file. Names in
+# unnamed namespaces must therefore differ between files.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each target as one file")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 find_package(OpenMP)
 find_package(Threads REQUIRED)
@@ -23,6 +27,8 @@ include(third_party/eigen.cmake)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/*.cpp)
 file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
 list(REMOVE_ITEM core_sources ${binding_sources})
+# Eigen is slow to compile and seldom changes, so the one file that includes it stays apart.
+set_source_files_properties(cpp/core/dense.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Each instruction set gets a library and a module of its own. Mixed in one shared object, they
 # would share inline symbols, and either could end up running the other's code.

@@ -9,7 +9,8 @@ import scipy.sparse as sp
 from sklearn.base import clone, is_classifier
 
 import boltzcore as bc
-from boltzcore import _saving, _tree
+from boltzcore._storage.saving import CLASSES
+from boltzcore._storage.values import ValueWriter
 
 # The saved fixtures depend on this data, and RandomState's streams never change.
 _rng = np.random.RandomState(0)
@@ -38,7 +39,7 @@ _ESTIMATORS = {
     "boltzmann": bc.BoltzmannMachine(2, n_updates=3),
 }
 NAMES = [*_ESTIMATORS, "ising"]
-RBM_FAMILY = [name for name, e in _ESTIMATORS.items() if "._rbm." in type(e).__module__]
+RBM_FAMILY = [name for name, e in _ESTIMATORS.items() if "._models." in type(e).__module__]
 
 
 def unfitted(name):
@@ -118,9 +119,9 @@ def try_everything(model):
 
 def state(model):
     """All that `save` would store, but for times, in a form that compares bit for bit."""
-    encoder = _tree.Encoder(_saving._CLASSES)
-    tree = json.dumps(encoder.encode(model, "model"))
-    arrays = {k: a for k, a in encoder.tensors.items() if not k.endswith(".seconds")}
+    writer = ValueWriter(CLASSES)
+    tree = json.dumps(writer.write(model, ""))
+    arrays = {k: a for k, a in writer.tensors.items() if not k.endswith(".seconds")}
     return {"tree": tree} | {k: (a.dtype, a.shape, a.tobytes()) for k, a in arrays.items()}
 
 

@@ -24,11 +24,12 @@ void time_kernels(Shape shape, double peak) {
   OwnedNetwork net(shape.n_visible, shape.n_hidden, 0.01f, std::log(density / (1 - density)), -2);
   const Context context;
   const std::vector<float> hazards(shape.n_visible, 4 * density);
-  Chains plain(context, net), thinned(context, net, hazards);
+  Chains plain(context, net), thinned(context, net, {hazards});
   for (int k = 0; Chains* chains : {&plain, &thinned}) {
     chains->hidden.resize(kBatch, net.width());
     for (int r = 0; r < kBatch; ++r) chains->hidden.fill(r);
-    VisibleConditional(context, net.features).sample({chains->hidden}, Key(++k), chains->features);
+    VisibleConditional(context, net.blocks[0])
+        .sample({chains->hidden}, Key(++k), chains->visible.blocks[0]);
     chains->compute_input();
     chains->sample_hidden(Key(0));
   }
@@ -64,7 +65,7 @@ void time_kernels(Shape shape, double peak) {
   Learner learner(context, net, net.centred(), {.rate = 1e-6f});
   learner.begin_step(2 * kBatch);
   for (int r = 0; r < 2 * kBatch; ++r) learner.set_signal(r, 0, from(plain.input[r / 2]));
-  const Phase phases[] = {{plain.features, kBatch}, {thinned.features, kBatch}};
+  const Phase phases[] = {{plain.visible, kBatch}, {thinned.visible, kBatch}};
   report("update", 2 * products, write * touched(2), [&](Key) { learner.step(phases); });
 }
 

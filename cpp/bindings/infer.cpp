@@ -10,19 +10,17 @@ namespace {
 // A network, and the Python arrays behind it.
 struct Model : Views, Network {
   explicit Model(py::handle object) { static_cast<Network&>(*this) = network(object); }
-  Model(py::handle object, const Matrix& X) : Model(object) {
-    require_shape(X, "X", features.size);
-  }
+  Model(py::handle object, const Matrix& X) : Model(object) { require_shape(X, "X", n_features()); }
 };
 
-// A float32 matrix of zeros, filled by kernel(context, its block).
+// A float32 matrix of zeros, filled by kernel(context, its rows).
 template <class Kernel>
 Array<float> table(int64_t n_rows, int n_columns, int n_threads, Kernel kernel) {
   auto out = py::module_::import("numpy")
                  .attr("zeros")(py::make_tuple(n_rows, n_columns), "float32")
                  .cast<Array<float>>();
-  const Block block{out.mutable_data(), n_columns};
-  run(n_threads, [&](const Context& context) { kernel(context, block); });
+  const DenseView rows{out.mutable_data(), n_columns};
+  run(n_threads, [&](const Context& context) { kernel(context, rows); });
   return out;
 }
 
@@ -36,7 +34,7 @@ Array<double> column(int64_t size, int n_threads, Kernel kernel) {
 
 Array<float> py_hidden_probabilities(py::object network, const Matrix& X, int n_threads) {
   const Model net(network, X);
-  return table(X.n_rows, net.n_hidden, n_threads, [&](const Context& context, Block out) {
+  return table(X.n_rows, net.n_hidden, n_threads, [&](const Context& context, DenseView out) {
     hidden_probabilities(context, net, X, out);
   });
 }
@@ -44,8 +42,8 @@ Array<float> py_hidden_probabilities(py::object network, const Matrix& X, int n_
 Array<float> py_visible_means(py::object network, const Matrix& H, int n_threads) {
   const Model net(network);
   require_shape(H, "H", net.n_hidden);
-  return table(H.n_rows, net.features.size, n_threads,
-               [&](const Context& context, Block out) { visible_means(context, net, H, out); });
+  return table(H.n_rows, net.n_features(), n_threads,
+               [&](const Context& context, DenseView out) { visible_means(context, net, H, out); });
 }
 
 Array<double> py_energies(py::object network, const Matrix& X, const Matrix* H, int n_threads) {
@@ -55,15 +53,12 @@ Array<double> py_energies(py::object network, const Matrix& X, const Matrix* H, 
                 [&](const Context& context, double* out) { energies(context, net, X, H, out); });
 }
 
-Array<double> py_pseudo_likelihood(py::object network, const Matrix& X, bool units_on,
-                                   const Matrix& weights, py::object classes, bool with_error,
-                                   int n_threads) {
+// The scores of the rows and then, `with_error`, their squared errors.
+Array<double> py_pseudo_likelihood(py::object network, const Matrix& X, const Matrix& weights,
+                                   py::object classes, bool with_error, int n_threads) {
   Model net(network, X);
-  require_shape(weights, "weights", net.features.size, 1);
-  Row others;
-  weights.read_row(0, others);
-  const SiteSample sample{
-      units_on, others, net.indices<int32_t>(classes, "classes", net.n_classes(), X.n_rows).data()};
+  require_shape(weights, "weights", net.n_features(), 1);
+  const SiteSample sample{&weights, net.classes(classes, net, X.n_rows)};
   return column(X.n_rows * (1 + with_error), n_threads, [&](const Context& context, double* out) {
     pseudo_likelihood(context, net, X, sample, out, with_error ? out + X.n_rows : nullptr);
   });
@@ -72,22 +67,22 @@ Array<double> py_pseudo_likelihood(py::object network, const Matrix& X, bool uni
 Array<double> py_score_one_site(py::object network, const Matrix& X, uint64_t seed, int n_threads) {
   const Model net(network, X);
   return column(X.n_rows, n_threads, [&](const Context& context, double* out) {
-    pseudo_likelihood(context, net, X, {.single = true, .seed = seed}, out, nullptr);
+    pseudo_likelihood(context, net, X, {.seed = seed}, out, nullptr);
   });
 }
 
 Array<double> py_predict_exact(py::object network, const Matrix& X, int n_threads) {
   const Model net(network, X);
-  require(net.labels.size, "the network has no labels");
-  return column(X.n_rows * net.n_classes(), n_threads,
+  require(net.n_classes, "the network has no labels");
+  return column(X.n_rows * net.n_classes, n_threads,
                 [&](const Context& context, double* out) { predict_exact(context, net, X, out); });
 }
 
 Array<float> py_predict_votes(py::object network, const Matrix& X, int n_sweeps, uint64_t seed,
                               int n_threads) {
   const Model net(network, X);
-  require(net.labels.size, "the network has no labels");
-  return table(X.n_rows, net.labels.size, n_threads, [&](const Context& context, Block out) {
+  require(net.n_classes, "the network has no labels");
+  return table(X.n_rows, net.labels().size, n_threads, [&](const Context& context, DenseView out) {
     n_sweeps ? predict_gibbs(context, net, X, n_sweeps, Key(seed), out)
              : predict_mean_field(context, net, X, out);
   });
@@ -97,16 +92,11 @@ py::tuple py_gibbs(py::object network, int64_t n_chains, const Matrix* initial, 
                    bool keep_labels, int n_sweeps, py::object hazards, uint64_t seed,
                    int n_threads) {
   Model net(network);
-  if (initial) require_shape(*initial, "initial", net.features.size, n_chains);
-  const GibbsRun settings{
-      n_chains,
-      initial,
-      net.indices<int32_t>(classes, "classes", net.n_classes(), n_chains).data(),
-      keep_labels,
-      n_sweeps,
-      net.hazards(hazards, net.features),
-      seed};
-  require(settings.classes || !net.labels.size || !(initial || keep_labels),
+  if (initial) require_shape(*initial, "initial", net.n_features(), n_chains);
+  const GibbsRun settings{n_chains,    initial,  net.classes(classes, net, n_chains),
+                          keep_labels, n_sweeps, net.hazards(hazards, net),
+                          seed};
+  require(settings.classes || !net.n_classes || !(initial || keep_labels),
           "these chains need classes");
   return to_csr(
       run(n_threads, [&](const Context& context) { return gibbs(context, net, settings); }));
@@ -115,21 +105,22 @@ py::tuple py_gibbs(py::object network, int64_t n_chains, const Matrix* initial, 
 py::tuple py_sample_visible(py::object network, const Matrix& H, uint64_t seed, int n_threads) {
   const Model net(network);
   require_shape(H, "H", net.n_hidden);
-  return to_csr(run(n_threads, [&](const Context& context) {
-    return sample_visible(context, net, H, Key(seed));
-  }));
+  return to_csr(run(n_threads,
+                    [&](const Context& context) { return sample_visible(context, net, H, seed); }));
 }
 
 Array<float> py_impute(py::object network, const Matrix& X, int n_sweeps, uint64_t seed,
                        int n_threads) {
   const Model net(network, X);
-  return table(X.n_rows, net.features.size, n_threads, [&](const Context& context, Block out) {
-    impute(context, net, X, n_sweeps, Key(seed), out);
+  require(!net.n_classes, "the network must have no labels");
+  return table(X.n_rows, net.n_features(), n_threads, [&](const Context& context, DenseView out) {
+    impute(context, net, X, n_sweeps, seed, out);
   });
 }
 
 double py_exact_log_partition(py::object network, bool over_hidden, int n_threads) {
   const Model net(network);
+  require(!net.n_classes, "the network must have no labels");
   return run(n_threads, [&](const Context& context) {
     return exact_log_partition(context, net, over_hidden);
   });
@@ -138,8 +129,8 @@ double py_exact_log_partition(py::object network, bool over_hidden, int n_thread
 Array<double> py_anneal(py::object network, int64_t n_runs, const Matrix* initial,
                         int n_temperatures, uint64_t seed, int n_threads) {
   const Model net(network);
-  require(!net.labels.size, "the network must have no labels");
-  if (initial) require_shape(*initial, "initial", net.features.size, n_runs);
+  require(!net.n_classes, "the network must have no labels");
+  if (initial) require_shape(*initial, "initial", net.n_features(), n_runs);
   return column(n_runs, n_threads, [&](const Context& context, double* out) {
     anneal(context, net, initial, n_temperatures, Key(seed), {out, size_t(n_runs)});
   });
@@ -148,14 +139,17 @@ Array<double> py_anneal(py::object network, int64_t n_runs, const Matrix* initia
 }  // namespace
 
 void bind_infer(py::module_ module) {
+  using namespace py::literals;
   module.def("hidden_probabilities", &py_hidden_probabilities);
   module.def("visible_means", &py_visible_means);
   module.def("energies", &py_energies);
-  module.def("pseudo_likelihood", &py_pseudo_likelihood);
+  module.def("pseudo_likelihood", &py_pseudo_likelihood, "network"_a, "X"_a, "weights"_a,
+             py::kw_only(), "classes"_a, "with_error"_a, "n_threads"_a);
   module.def("score_one_site", &py_score_one_site);
   module.def("predict_exact", &py_predict_exact);
   module.def("predict_votes", &py_predict_votes);
-  module.def("gibbs", &py_gibbs);
+  module.def("gibbs", &py_gibbs, "network"_a, "n_chains"_a, py::kw_only(), "initial"_a, "classes"_a,
+             "keep_labels"_a, "n_sweeps"_a, "hazards"_a, "seed"_a, "n_threads"_a);
   module.def("sample_visible", &py_sample_visible);
   module.def("impute", &py_impute);
   module.def("exact_log_partition", &py_exact_log_partition);

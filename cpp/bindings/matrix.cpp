@@ -44,6 +44,16 @@ Matrix sparse(const py::array& values, const py::array& indices, const py::array
   return matrix;
 }
 
+Matrix row_range(const Matrix& matrix, int64_t begin, int64_t end) {
+  require(0 <= begin && begin <= end && end <= matrix.n_rows, "the rows are out of range");
+  return matrix.row_range(begin, end);
+}
+
+Matrix column_range(const Matrix& matrix, int begin, int end) {
+  require(0 <= begin && begin <= end && end <= matrix.n_columns, "the columns are out of range");
+  return matrix.column_range(begin, end);
+}
+
 }  // namespace
 
 void bind_matrix(py::module_ module) {
@@ -51,6 +61,8 @@ void bind_matrix(py::module_ module) {
       .def(py::init(&dense), py::keep_alive<1, 2>())
       .def(py::init(&sparse), py::keep_alive<1, 2>(), py::keep_alive<1, 3>(),
            py::keep_alive<1, 4>())
+      .def("row_range", &row_range, py::keep_alive<0, 1>())
+      .def("column_range", &column_range, py::keep_alive<0, 1>())
       .def_readonly("n_rows", &Matrix::n_rows)
       .def_readonly("n_columns", &Matrix::n_columns);
 }

@@ -6,7 +6,7 @@ namespace boltz {
 void bind_encoder(py::module_ module);
 void bind_matrix(py::module_ module);
 void bind_infer(py::module_ module);
-void bind_survey(py::module_ module);
+void bind_statistics(py::module_ module);
 void bind_train(py::module_ module);
 void bind_memory(py::module_ module);
 void bind_pairwise(py::module_ module);
@@ -41,7 +41,7 @@ PYBIND11_MODULE(BOLTZCORE_MODULE, module) {
   boltz::bind_system(module.def_submodule("system"));
   boltz::bind_matrix(module.def_submodule("matrix"));
   boltz::bind_infer(module.def_submodule("infer"));
-  boltz::bind_survey(module.def_submodule("survey"));
+  boltz::bind_statistics(module.def_submodule("statistics"));
   boltz::bind_train(module.def_submodule("train"));
   boltz::bind_memory(module.def_submodule("memory"));
   boltz::bind_pairwise(module.def_submodule("pairwise"));

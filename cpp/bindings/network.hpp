@@ -1,8 +1,6 @@
 // Views of the Python objects that hold an RBM.
 #pragma once
 
-#include <optional>
-
 #include "bindings/common.hpp"
 #include "rbm/generate.hpp"
 
@@ -11,6 +9,11 @@ namespace boltz {
 // Reads arrays from attributes, and keeps them alive while the GIL is released.
 class Views {
  public:
+  // Readers may hold read-only arrays, and never write.
+  enum Access { kRead, kWrite };
+
+  explicit Views(Access access = kRead) : access_(access) {}
+
   template <class T>
   std::span<const T> read(py::handle array, const char* name, py::ssize_t size = -1) {
     if (array.is_none()) return {};
@@ -19,11 +22,10 @@ class Views {
     return {checked_array.data(), size_t(checked_array.size())};
   }
 
-  // Training passes `writable`. Other callers may hold read-only arrays, and never write.
   float* floats(py::handle owner, const char* name, std::initializer_list<py::ssize_t> shape) {
     Array<float> array = checked<float>(owner.attr(name), name, shape);
     held_.push_back(array);
-    return writable ? array.mutable_data() : const_cast<float*>(array.data());
+    return access_ == kWrite ? array.mutable_data() : const_cast<float*>(array.data());
   }
 
   float* floats_or_null(py::handle owner, const char* name,
@@ -31,14 +33,20 @@ class Views {
     return owner.attr(name).is_none() ? nullptr : floats(owner, name, shape);
   }
 
-  // Integers from 0 to limit - 1.
+  // Integers from `lowest` up to `limit`.
   template <class T>
-  std::span<const T> indices(py::handle array, const char* name, int64_t limit,
+  std::span<const T> indices(py::handle array, const char* name, int64_t lowest, int64_t limit,
                              py::ssize_t size = -1) {
     const std::span<const T> values = read<T>(array, name, size);
-    require(std::ranges::all_of(values, [&](T k) { return k >= 0 && k < limit; }),
-            std::string(name) + " must be from 0 to " + std::to_string(limit - 1));
+    require(std::ranges::all_of(values, [&](T k) { return k >= lowest && k < limit; }),
+            std::string(name) + " must be from " + std::to_string(lowest) + " to " +
+                std::to_string(limit - 1));
     return values;
+  }
+
+  const int32_t* classes(py::handle array, const Network& net, py::ssize_t n_rows) {
+    require(array.is_none() || net.n_classes, "classes need a network with labels");
+    return indices<int32_t>(array, "classes", kNoClass, net.n_classes, n_rows).data();
   }
 
   std::span<const int32_t> group_starts(py::handle array, int n_units) {
@@ -49,53 +57,65 @@ class Views {
     return starts;
   }
 
-  std::span<const float> hazards(py::handle array, const Layer& layer) {
-    const auto values = read<float>(array, "hazards", layer.size);
-    require(values.empty() || std::holds_alternative<Bernoulli>(layer.units),
-            "thinning needs Bernoulli units");
-    require(std::ranges::all_of(values, [](float x) { return x > 0 && x <= 16; }),
-            "hazards must be in (0, 16]");
-    return values;
+  // From a list with an array or None for each of the first blocks.
+  Hazards hazards(py::handle arrays, const Network& net) {
+    Hazards all;
+    for (const py::handle array : arrays) {
+      require(int(all.size()) < net.n_feature_blocks(), "there are more hazards than blocks");
+      const Block& block = net.blocks[all.size()];
+      const auto values = all.emplace_back(read<float>(array, "hazards", block.size));
+      require(values.empty() ||
+                  std::visit([](const auto& units) { return units.kThinnable; }, block.units),
+              "these units cannot be thinned");
+      require(std::ranges::all_of(values, [](float x) { return x > 0 && x <= 16; }),
+              "hazards must be in (0, 16]");
+    }
+    return all;
   }
 
   Network network(py::handle object) {
     Network net;
     net.n_hidden = object.attr("n_hidden").cast<int>();
-    net.units_per_class = object.attr("units_per_class").cast<int>();
-    require(net.n_hidden > 0 && net.n_hidden <= 1 << 30 && net.units_per_class > 0,
+    net.n_classes = object.attr("n_classes").cast<int>();
+    require(net.n_hidden > 0 && net.n_hidden <= 1 << 30 && net.n_classes >= 0,
             "the network's sizes must be positive");
     const int width = padded(net.n_hidden);
     net.hidden_bias = floats(object, "hidden_bias", {width});
-    net.features = layer(object.attr("features"), width);
-    if (!object.attr("labels").is_none()) net.labels = layer(object.attr("labels"), width);
-    require(net.labels.size % net.units_per_class == 0, "every class must have as many units");
+    int64_t n_units = 0;
+    for (const py::handle item : object.attr("blocks")) {
+      Block& block = net.blocks.emplace_back(block_of(item, width));
+      block.first_column = int(n_units);
+      require((n_units += block.size) < int64_t(1) << 31, "the network has too many units");
+    }
+    require(net.n_feature_blocks() > 0, "the network must have features");
+    require(!net.n_classes || net.labels().size % net.n_classes == 0,
+            "every class must have as many units");
     return net;
   }
 
-  bool writable = false;
-
  private:
-  Layer layer(py::handle object, int width) {
+  // Hands a unit type the arrays that it asks for.
+  struct UnitArrays {
+    Views& views;
+    py::object units;
+    int size;
+
+    float* per_unit(const char* name) { return views.floats(units, name, {size}); }
+    auto group_starts() { return views.group_starts(units.attr("group_starts"), size); }
+  };
+
+  Block block_of(py::handle object, int width) {
     const py::ssize_t n = py::len(object.attr("bias"));
-    require(n > 0 && n <= 1 << 30, "a layer must have from 1 to 2**30 units");
-    Layer layer{Bernoulli{},
-                int(n),
-                {floats(object, "weights", {n, width}), width},
-                floats(object, "bias", {n}),
-                floats(object, "base_bias", {n})};
-    const py::object units = object.attr("units");
-    const auto kind = units.attr("kind").cast<std::string>();
-    if (kind == "softmax")
-      layer.units = Softmax{group_starts(units.attr("group_starts"), layer.size)};
-    if (kind == "gaussian") {
-      layer.units = Gaussian{{},
-                             floats(units, "precision", {n}),
-                             floats(units, "shift", {n}),
-                             floats(units, "scale", {n})};
-    }
-    return layer;
+    require(n > 0 && n <= 1 << 30, "a block must have from 1 to 2**30 units");
+    UnitArrays arrays{*this, object.attr("units"), int(n)};
+    return {make_units(arrays.units.attr("name").cast<std::string>(), arrays),
+            int(n),
+            {floats(object, "weights", {n, width}), width},
+            floats(object, "bias", {n}),
+            floats(object, "base_bias", {n})};
   }
 
+  Access access_;
   std::vector<py::object> held_;
 };
 

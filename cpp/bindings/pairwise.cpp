@@ -11,12 +11,14 @@ Enum named(const std::string& name, std::initializer_list<const char*> names) {
   return Enum(found - names.begin());
 }
 
-py::tuple advance(const Matrix& couplings, py::handle fields_object, py::handle spins_object,
-                  py::handle temperatures_object, const std::string& dynamics,
-                  const std::string& order, int64_t n_sweeps, double seconds, int64_t n_records,
-                  uint64_t seed, int n_threads) {
-  const int n = couplings.n_columns;
-  require(n > 0 && couplings.n_rows == n, "couplings must be square and not empty");
+py::tuple advance(const Matrix& values, double scale, py::handle fields_object,
+                  py::handle spins_object, py::handle temperatures_object,
+                  const std::string& dynamics, const std::string& order, int64_t n_sweeps,
+                  double seconds, int64_t n_records, uint64_t seed, int n_threads) {
+  const ScaledMatrix couplings{values, scale};
+  const int n = values.n_columns;
+  require(n > 0 && values.n_rows == n, "couplings must be square and not empty");
+  require(scale == 1 || couplings.doubles(), "only a C-ordered float64 array can be scaled");
   auto spins = checked<int8_t>(spins_object, "spins", {-1, n});
   const auto fields = checked<float>(fields_object, "fields", {-1, n});
   const auto temperatures = checked<double>(temperatures_object, "temperatures", {-1});
@@ -34,13 +36,13 @@ py::tuple advance(const Matrix& couplings, py::handle fields_object, py::handle 
                           .temperatures = {temperatures.data(), size_t(temperatures.size())},
                           .n_sweeps = n_sweeps,
                           .seconds = seconds};
-  const Chains chains{.count = count,
-                      .spins = spins.mutable_data(),
-                      .fields = {fields.data(), size_t(fields.size())},
-                      .endings = reinterpret_cast<Ending*>(endings.mutable_data()),
-                      .n_records = n_records,
-                      .energies = energies.mutable_data(),
-                      .magnetizations = magnetizations.mutable_data()};
+  const SpinChains chains{.count = count,
+                          .spins = spins.mutable_data(),
+                          .fields = {fields.data(), size_t(fields.size())},
+                          .endings = reinterpret_cast<Ending*>(endings.mutable_data()),
+                          .n_records = n_records,
+                          .energies = energies.mutable_data(),
+                          .magnetizations = magnetizations.mutable_data()};
   run(n_threads,
       [&](const Context& context) { run_chains(context, couplings, schedule, chains, seed); });
   return py::make_tuple(energies, magnetizations, endings);
@@ -50,7 +52,7 @@ py::tuple advance(const Matrix& couplings, py::handle fields_object, py::handle 
 
 void bind_pairwise(py::module_ module) {
   using namespace py::literals;
-  module.def("advance", &advance, "couplings"_a, "fields"_a, "spins"_a, "temperatures"_a,
+  module.def("advance", &advance, "couplings"_a, "scale"_a, "fields"_a, "spins"_a, "temperatures"_a,
              py::kw_only(), "dynamics"_a, "order"_a, "n_sweeps"_a, "seconds"_a, "n_records"_a,
              "seed"_a, "n_threads"_a);
 }

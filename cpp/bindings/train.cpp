@@ -6,24 +6,26 @@
 namespace boltz {
 namespace {
 
-LearningState state_of(Views& views, py::handle object, const Network& net) {
-  const int n = net.features.size, n_labels = net.labels.size, width = net.width();
-  LearningState state;
-  if (const py::object velocity = object.attr("velocity"); !velocity.is_none()) {
-    state.features = {views.floats(velocity, "weights", {n, width}),
-                      views.floats(velocity, "bias", {n})};
-    state.labels = {views.floats(velocity, "label_weights", {n_labels, width}),
-                    views.floats(velocity, "label_bias", {n_labels})};
-    state.hidden_velocity = views.floats(velocity, "hidden_bias", {width});
+Optimizer optimizer_of(Views& views, py::handle object, const Network& net) {
+  const int width = net.width();
+  Optimizer optimizer{.hidden_offset = views.floats_or_null(object, "hidden_offset", {width}),
+                      .hidden_velocity = views.floats_or_null(object, "hidden_velocity", {width})};
+  const py::list blocks = object.attr("blocks");
+  require(blocks.size() == net.blocks.size(), "the optimizer must have the network's blocks");
+  for (size_t b = 0; b < net.blocks.size(); ++b) {
+    const py::object own = blocks[b];
+    const int n = net.blocks[b].size;
+    const Optimizer::OfBlock arrays{views.floats(own, "step_sizes", {n}),
+                                    views.floats_or_null(own, "offset", {n}),
+                                    views.floats_or_null(own, "weight_velocity", {n, width}),
+                                    views.floats_or_null(own, "bias_velocity", {n})};
+    require(!arrays.weight_velocity == !arrays.bias_velocity, "velocities must come in pairs");
+    optimizer.blocks.push_back(arrays);
   }
-  state.step_sizes = views.floats(object, "step_sizes", {n});
-  state.label_step_size = object.attr("label_step_size").cast<float>();
-  state.visible_offset = views.floats_or_null(object, "visible_offset", {n});
-  state.hidden_offset = views.floats_or_null(object, "hidden_offset", {width});
-  return state;
+  return optimizer;
 }
 
-Settings settings_of(Views& views, py::handle object, const Network& net) {
+StepSettings settings_of(Views& views, py::handle object, const Network& net) {
   const auto real = [&](const char* name) { return object.attr(name).cast<float>(); };
   const auto count = [&](const char* name) {
     const int value = object.attr(name).cast<int>();
@@ -31,7 +33,7 @@ Settings settings_of(Views& views, py::handle object, const Network& net) {
     return value;
   };
   return {{real("learning_rate"), real("momentum"), real("weight_decay")},
-          std::holds_alternative<Gaussian>(net.features.units) ? real("variance_rate") : 0,
+          real("variance_rate"),
           real("gain_limit"),
           real("discriminative"),
           real("generative"),
@@ -39,7 +41,7 @@ Settings settings_of(Views& views, py::handle object, const Network& net) {
           count("n_sweeps"),
           object.attr("persistent").cast<bool>(),
           count("n_temperatures"),
-          views.hazards(object.attr("hazards"), net.features),
+          views.hazards(object.attr("hazards"), net),
           object.attr("seed").cast<uint64_t>(),
           object.attr("first_step").cast<uint64_t>()};
 }
@@ -56,56 +58,56 @@ py::tuple to_csr(const std::vector<Row>& rows) {
   return to_csr(std::move(sparse));
 }
 
-py::tuple py_train(py::object network, py::object learning, py::object options, const Matrix& X,
-                   py::object order, py::object classes, const Matrix& chain_features,
-                   const Matrix& chain_hidden, int n_threads) {
-  Views views;
-  views.writable = true;
+py::tuple py_train(py::object network, py::object optimizer_object, py::object settings_object,
+                   const Matrix& X, py::object order, py::object classes, py::object weights,
+                   const Matrix& chain_features, const Matrix& chain_hidden, int n_threads) {
+  Views views(Views::kWrite);
   const Network net = views.network(network);
-  const LearningState state = state_of(views, learning, net);
-  const Settings settings = settings_of(views, options, net);
-  const Examples examples{
-      X, views.indices<int64_t>(order, "order", X.n_rows),
-      views.indices<int32_t>(classes, "classes", net.n_classes(), X.n_rows).data()};
-  require_shape(X, "X", net.features.size);
-  require_shape(chain_features, "chain_features", net.features.size);
-  require_shape(chain_hidden, "chain_hidden", net.width(), chain_features.n_rows);
-  require(bool(examples.classes) == bool(net.labels.size), "classes must come with a label layer");
+  const Optimizer optimizer = optimizer_of(views, optimizer_object, net);
+  const StepSettings settings = settings_of(views, settings_object, net);
+  const TrainingRows rows{X, views.indices<int64_t>(order, "order", 0, X.n_rows),
+                          views.classes(classes, net, X.n_rows),
+                          views.read<float>(weights, "weights", X.n_rows).data()};
+  require_shape(X, "X", net.n_features());
+  require_shape(chain_features, "chain_features", net.n_features());
+  require_shape(chain_hidden, "chain_hidden", net.n_hidden, chain_features.n_rows);
+  require(bool(rows.classes) == bool(net.n_classes), "a network with labels needs classes");
   require(settings.persistent
               ? chain_hidden.n_rows > 0 && chain_hidden.n_rows % settings.n_temperatures == 0
               : settings.n_temperatures == 1,
           "every temperature must have as many persistent chains");
   ChainState chains{rows_of(chain_features), rows_of(chain_hidden)};
-  const bool sound = run(n_threads, [&](const Context& context) {
-    return train(context, net, state, settings, examples, chains);
+  const bool bounded = run(n_threads, [&](const Context& context) {
+    return train(context, net, optimizer, settings, rows, chains);
   });
-  return py::make_tuple(sound, to_csr(chains.features), to_csr(chains.hidden));
+  return py::make_tuple(bounded, to_csr(chains.features), to_csr(chains.hidden));
 }
 
-bool py_train_directed(py::object network, py::object learning, py::object options, const Matrix& V,
-                       const Matrix& H, bool upward, int n_threads) {
-  Views views;
-  views.writable = true;
+bool py_train_directed(py::object network, py::object optimizer_object, py::object settings_object,
+                       const Matrix& V, const Matrix& H, bool upward, int n_threads) {
+  Views views(Views::kWrite);
   const Network net = views.network(network);
-  const LearningState state = state_of(views, learning, net);
-  const Settings settings = settings_of(views, options, net);
-  require_shape(V, "V", net.features.size);
+  const Optimizer optimizer = optimizer_of(views, optimizer_object, net);
+  const StepSettings settings = settings_of(views, settings_object, net);
+  require(!net.n_classes, "the network must have no labels");
+  require_shape(V, "V", net.n_features());
   require_shape(H, "H", net.n_hidden, V.n_rows);
   return run(n_threads, [&](const Context& context) {
-    return train_directed(context, net, state, settings, V, H, upward);
+    return train_directed(context, net, optimizer, settings, V, H, upward);
   });
 }
 
-void py_initialize(py::object network, py::object deviations, py::object means, uint64_t seed,
-                   int n_threads) {
-  Views views;
-  views.writable = true;
+void py_initialize(py::object network, int block, py::object deviations_object,
+                   py::object means_object, uint64_t seed, int n_threads) {
+  Views views(Views::kWrite);
   const Network net = views.network(network);
-  const auto spread = views.read<float>(deviations, "deviations", net.features.size);
-  const auto centre = views.read<float>(means, "means", net.features.size);
-  require(!spread.empty() && !centre.empty(), "deviations and means are required");
-  run(n_threads,
-      [&](const Context& context) { initialize(context, net, spread, centre, Key(seed)); });
+  const int n = net.blocks.at(block).size;
+  const auto deviations = views.read<float>(deviations_object, "deviations", n);
+  const auto means = views.read<float>(means_object, "means", n);
+  require(!deviations.empty() && !means.empty(), "deviations and means are required");
+  run(n_threads, [&](const Context& context) {
+    initialize(context, net, block, deviations, means, Key(seed));
+  });
 }
 
 }  // namespace

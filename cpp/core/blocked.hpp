@@ -14,7 +14,7 @@ class BlockedProduct {
   // out[r][j] += the sum over list(r) of value * rows[index][j], for r < n_lists and j < width.
   // The width is at most kSlice, and each list ascends.
   template <class List>
-  void add(Block out, int n_lists, List list, Block rows, int n_rows, int width) {
+  void add(DenseView out, int n_lists, List list, DenseView rows, int n_rows, int width) {
     left_.resize(n_lists);
     for (int r = 0; r < n_lists; ++r) left_[r] = list(r);
     const int size = ceil_div(n_rows, ceil_div(n_rows, kMostRows));
@@ -37,7 +37,7 @@ class BlockedProduct {
   static constexpr int kMostRows = 26 * 1024 / (kSlice * sizeof(float));
 
   // Rows a whole stride apart would compete for a few sets of the cache.
-  const float* pack(Block rows, int first, int end, int width) {
+  const float* pack(DenseView rows, int first, int end, int width) {
     packed_.resize(kMostRows, kSlice);
     for (int i = first; i < end; ++i) {
       for (int j = 0; j < width; j += kLanes) store(packed_[i - first] + j, load(rows[i] + j));

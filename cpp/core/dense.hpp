@@ -1,4 +1,4 @@
-// Row-major blocks of floats, and the products that kernels are made of.
+// Row-major matrices of floats, and the products that kernels are made of.
 #pragma once
 
 #include <span>
@@ -10,16 +10,16 @@
 namespace boltz {
 
 // Rows that start `stride` floats apart.
-struct Block {
+struct DenseView {
   float* data = nullptr;
   int64_t stride = 0;
 
   float* operator[](int64_t r) const { return data + r * stride; }
-  Block at(int64_t r, int64_t column) const { return {(*this)[r] + column, stride}; }
+  DenseView at(int64_t r, int64_t column) const { return {(*this)[r] + column, stride}; }
 };
 
-// A block that owns its memory, aligned to a cache line.
-class Dense : public Block {
+// A matrix that owns its memory, aligned to a cache line.
+class Dense : public DenseView {
  public:
   Dense() = default;
   Dense(const Dense&) = delete;
@@ -40,8 +40,8 @@ class Dense : public Block {
 };
 
 // out += a b, where out is m x n, a is m x k (or its transpose is), and b is k x n.
-void add_product(Block out, Block a, Block b, int m, int n, int k);
-void add_transposed_product(Block out, Block a, Block b, int m, int n, int k);
+void add_product(DenseView out, DenseView a, DenseView b, int m, int n, int k);
+void add_transposed_product(DenseView out, DenseView a, DenseView b, int m, int n, int k);
 
 // The columns that add_rows keeps in registers at a time.
 inline constexpr int kSlice = 8 * kLanes;
@@ -49,7 +49,7 @@ inline constexpr int kSlice = 8 * kLanes;
 namespace detail {
 
 template <int N, class Start, class Finish>
-[[gnu::always_inline]] inline void add_slices(std::span<const Entry> entries, Block rows, int j,
+[[gnu::always_inline]] inline void add_slices(std::span<const Entry> entries, DenseView rows, int j,
                                               Start& start, Finish& finish) {
   Floats totals[N];
 #pragma GCC unroll 8
@@ -68,8 +68,8 @@ template <int N, class Start, class Finish>
 // finish(j, start(j) + the sum over entries of value * rows[index][j]), for each vector j of the
 // columns [begin, end). Every sparse product of the engine is this one loop.
 template <class Start, class Finish>
-inline void add_rows(std::span<const Entry> entries, Block rows, int begin, int end, Start start,
-                     Finish finish) {
+inline void add_rows(std::span<const Entry> entries, DenseView rows, int begin, int end,
+                     Start start, Finish finish) {
   int j = begin;
   for (; j + kSlice <= end; j += kSlice) detail::add_slices<8>(entries, rows, j, start, finish);
   switch ((end - j) / kLanes) {

@@ -71,6 +71,10 @@ void read_sparse(const Matrix& matrix, int64_t r, Row& row) {
     row[k] = {previous = index, value};
   }
   if (!canonical) sum_duplicates(row, matrix.type == Type::kBool);
+  if (matrix.first_column < 0) return;
+  for (Entry& entry : row) entry.index -= matrix.first_column;
+  std::erase_if(row,
+                [&](Entry entry) { return entry.index < 0 || entry.index >= matrix.n_columns; });
 }
 
 template <class T>
@@ -96,6 +100,29 @@ void Matrix::check_structure(int64_t n_values) const {
                                   to_string(n_columns - 1));
     }
   }
+}
+
+Matrix Matrix::row_range(int64_t begin, int64_t end) const {
+  Matrix part = *this;
+  part.n_rows = end - begin;
+  part.values += begin * row_stride;
+  if (is_sparse()) {
+    part.row_starts.data =
+        static_cast<const char*>(row_starts.data) + begin * (row_starts.wide ? 8 : 4);
+    part.row_starts.size = part.n_rows + 1;
+  }
+  return part;
+}
+
+Matrix Matrix::column_range(int begin, int end) const {
+  Matrix part = *this;
+  part.n_columns = end - begin;
+  if (!is_sparse()) {
+    part.values += begin * value_stride;
+  } else if (part.n_columns < n_columns) {
+    part.first_column = std::max(0, first_column) + begin;
+  }
+  return part;
 }
 
 void Matrix::read_row(int64_t r, Row& row) const {

@@ -34,11 +34,16 @@ struct Matrix {
   const char* values = nullptr;
   int64_t row_stride = 0, value_stride = 0;  // in bytes; CSR has no row stride
   Indices row_starts, columns;               // CSR only
+  int first_column = -1;  // of a CSR's column range, whose rows also store entries outside it
 
   bool is_sparse() const { return row_starts.data; }
 
   // Throws std::invalid_argument unless every CSR offset and column is in range.
   void check_structure(int64_t n_values) const;
+
+  // Views of the rows, or of the columns, from `begin` up to `end`.
+  Matrix row_range(int64_t begin, int64_t end) const;
+  Matrix column_range(int begin, int end) const;
 
   // The same values give the same row from any container: duplicates are summed, columns sorted
   // and zeros dropped.

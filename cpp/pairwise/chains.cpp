@@ -17,7 +17,7 @@ double now() {
 template <class V>
 class Run {
  public:
-  Run(const Couplings& couplings, const Schedule& schedule, const Chains& chains, int64_t first,
+  Run(const Couplings& couplings, const Schedule& schedule, const SpinChains& chains, int64_t first,
       Key key, double seconds)
       : schedule_(schedule),
         chains_(chains),
@@ -89,7 +89,7 @@ class Run {
   }
 
   const Schedule& schedule_;
-  const Chains& chains_;
+  const SpinChains& chains_;
   int64_t first_, sweep_ = 0;
   int n_lanes_, n_spins_;
   double start_, seconds_;
@@ -102,7 +102,7 @@ class Run {
 // random stream depends on its number alone, so neither threads nor pauses change a result.
 template <class V>
 void run_groups(const Context& context, const Couplings& couplings, const Schedule& schedule,
-                const Chains& chains, Key key, double deadline) {
+                const SpinChains& chains, Key key, double deadline) {
   constexpr int64_t kWidth = Replicas<V>::kWidth;
   constexpr double kPauseEvery = 0.1;  // seconds
   const int64_t n_groups = ceil_div(chains.count, kWidth);
@@ -139,10 +139,10 @@ void run_groups(const Context& context, const Couplings& couplings, const Schedu
 
 }  // namespace
 
-void run_chains(const Context& context, const Matrix& matrix, const Schedule& schedule,
-                const Chains& chains, uint64_t seed) {
+void run_chains(const Context& context, const ScaledMatrix& matrix, const Schedule& schedule,
+                const SpinChains& chains, uint64_t seed) {
   const double deadline = now() + schedule.seconds;
-  const Couplings couplings(context, matrix, chains.fields);
+  const Couplings couplings(context, matrix, chains.fields, chains.count);
   // Lanes visit the same spins and end together, which would tie random orders and descents.
   const bool in_lanes = chains.count > 2 && !couplings.is_dense() &&
                         schedule.order != Order::kRandom && schedule.dynamics != Dynamics::kDescent;

@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "core/matrix.hpp"
-#include "core/parallel.hpp"
+#include "pairwise/couplings.hpp"
 
 namespace boltz {
 
@@ -30,7 +29,7 @@ struct Schedule {
 };
 
 // Each array has one row per chain.
-struct Chains {
+struct SpinChains {
   int64_t count = 0;
   int8_t* spins = nullptr;        // -1 or +1; advanced in place
   std::span<const float> fields;  // or one row for all chains
@@ -44,7 +43,7 @@ struct Chains {
 };
 
 // `couplings` is symmetric, with a zero diagonal and at least one row.
-void run_chains(const Context& context, const Matrix& couplings, const Schedule& schedule,
-                const Chains& chains, uint64_t seed);
+void run_chains(const Context& context, const ScaledMatrix& couplings, const Schedule& schedule,
+                const SpinChains& chains, uint64_t seed);
 
 }  // namespace boltz

@@ -5,13 +5,23 @@
 
 namespace boltz {
 
-Couplings::Couplings(const Context& context, const Matrix& matrix, std::span<const float> fields)
-    : steps_(matrix.n_columns), later_neighbours_(matrix.n_columns) {
+Couplings::Couplings(const Context& context, const ScaledMatrix& matrix,
+                     std::span<const float> fields, int64_t n_chains)
+    : steps_(matrix.values.n_columns), later_neighbours_(size()), scale_(matrix.scale) {
+  constexpr int kFewChains = 4;
   const int n = size();
+  const double* doubles = matrix.doubles();
   Row row;
   const auto read = [&](int i) {
     if (i % 64 == 0) context.poll();
-    matrix.read_row(i, row);
+    if (!doubles) return matrix.values.read_row(i, row);
+    row.resize(n);
+    size_t n_entries = 0;
+    for (int j = 0; j < n; ++j) {
+      row[n_entries] = {j, float(doubles[int64_t(i) * n + j] * scale_)};
+      n_entries += row[n_entries].value != 0;
+    }
+    row.resize(n_entries);
   };
 
   for (int i = 0; i < n; ++i) {
@@ -29,7 +39,9 @@ Couplings::Couplings(const Context& context, const Matrix& matrix, std::span<con
     steps_[i] = std::ldexp(1.f, std::ilogb(std::min(1e38, bound)) - 22);
   }
 
-  if (is_dense()) {
+  if (is_dense() && doubles && n_chains <= kFewChains) {
+    in_place_ = doubles;
+  } else if (is_dense()) {
     rows_.resize(int64_t(n) * padded(n));
     for (int i = 0; i < n; ++i) {
       read(i);
@@ -45,6 +57,12 @@ Couplings::Couplings(const Context& context, const Matrix& matrix, std::span<con
       starts_.push_back(links_.size());
     }
   }
+}
+
+void Couplings::add_row_in_place(int i, float change, float* __restrict inputs) const {
+  const int n = size();
+  const double* row = in_place_ + int64_t(i) * n;
+  for (int j = 0; j < n; ++j) inputs[j] += rounded(j, float(row[j] * scale_)) * change;
 }
 
 }  // namespace boltz

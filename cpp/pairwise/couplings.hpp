@@ -11,6 +11,23 @@
 
 namespace boltz {
 
+// Couplings J = scale * values, square and symmetric. The scale spares the caller a scaled copy. It
+// must be 1 unless the values are an array of doubles.
+struct ScaledMatrix {
+  const Matrix& values;
+  double scale = 1;
+
+  // The C-ordered array of doubles that holds the values, or null if they are in another form.
+  const double* doubles() const {
+    const bool is_plain =
+        !values.is_sparse() && values.type == Type::kF64 &&
+        (values.n_columns == 1 ||
+         (values.value_stride == 8 && values.row_stride == 8 * int64_t(values.n_columns))) &&
+        uintptr_t(values.values) % alignof(double) == 0;
+    return is_plain ? reinterpret_cast<const double*>(values.values) : nullptr;
+  }
+};
+
 // The input of spin i is h_i + sum_j J_ij s_j. Each of its terms is rounded to a multiple of one
 // power of two, so coarse that every such sum is a float. Running sums are then exact: they do not
 // drift however long a chain runs, and equal and opposite terms cancel.
@@ -18,8 +35,9 @@ class Couplings {
  public:
   static constexpr int kBlock = 64;
 
-  // `matrix` is square and symmetric. `fields` holds one or more rows of h.
-  Couplings(const Context& context, const Matrix& matrix, std::span<const float> fields);
+  // `fields` holds one or more rows of h. The matrix must outlive this object.
+  Couplings(const Context& context, const ScaledMatrix& matrix, std::span<const float> fields,
+            int64_t n_chains);
 
   int size() const { return int(steps_.size()); }
   int64_t n_links() const { return n_links_; }
@@ -35,7 +53,7 @@ class Couplings {
 
   // inputs[j] += J_ji * change, for all j. `inputs` is padded, and V is float if rows are dense.
   template <class V>
-  void spread(int i, V change, V* __restrict inputs) const {
+  void add_to_inputs(int i, V change, V* __restrict inputs) const {
     if constexpr (std::is_same_v<V, float>) {
       if (!rows_.empty()) {
         const int n = padded(size());
@@ -45,6 +63,7 @@ class Couplings {
         }
         return;
       }
+      if (in_place_) return add_row_in_place(i, change, inputs);
     }
     const Link* end = links_.data() + starts_[i + 1];
     for (const Link* run = links_.data() + starts_[i]; run < end; run += kRun) {
@@ -64,10 +83,14 @@ class Couplings {
     float coupling;
   };
 
+  void add_row_in_place(int i, float change, float* __restrict inputs) const;
+
   std::vector<float> steps_;
   std::vector<uint64_t> later_neighbours_;
   int64_t n_links_ = 0;
-  std::vector<float> rows_;      // if dense
+  std::vector<float> rows_;           // if dense
+  const double* in_place_ = nullptr;  // or the caller's rows, if too few chains would repay a copy
+  double scale_;
   std::vector<int64_t> starts_;  // if not: each spin's first link
   std::vector<Link> links_;
 };

@@ -17,7 +17,7 @@ class Replicas {
   static constexpr int kWidth = sizeof(V) / sizeof(float);
 
   // Starts from chain `first` and those after it. Spare lanes repeat the last chain.
-  Replicas(const Couplings& couplings, const Chains& chains, int64_t first, Key key)
+  Replicas(const Couplings& couplings, const SpinChains& chains, int64_t first, Key key)
       : couplings_(couplings),
         n_(couplings.size()),
         random_(key(0)),
@@ -32,7 +32,7 @@ class Replicas {
         at(inputs_, i, lane) = couplings.rounded(i, fields_[lane][i]);
       }
     }
-    for (int i = 0; i < n_; ++i) couplings.spread(i, spins_[i], inputs_.data());
+    for (int i = 0; i < n_; ++i) couplings.add_to_inputs(i, spins_[i], inputs_.data());
   }
 
   // Most visits flip nothing, and which do is unpredictable. So each block of spins is screened
@@ -46,7 +46,7 @@ class Replicas {
       if (!any(cost < threshold.ceiling(u))) return false;
       const V change = cost < threshold.exact(u) ? -2.f * spins[i] : V{};
       spins[i] += change;
-      couplings_.spread(i, change, inputs);
+      couplings_.add_to_inputs(i, change, inputs);
       return true;
     };
 

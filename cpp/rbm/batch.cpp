@@ -1,42 +1,94 @@
 #include "rbm/batch.hpp"
 
+#include <numeric>
+
 namespace boltz {
 
-void Batch::finish(const Context& context, const Layer& layer) {
+void States::finish(const Context& context, const Block& block) {
   n_entries = 0;
   for (const Row& row : rows) n_entries += row.size();
-  is_dense = mean_length() > 0.5 * layer.size;  // below this, adding rows beats a matrix product
-  drift_share.assign(size(), 0);
-  if (is_dense) dense.resize(size(), layer.size);
-  if (!is_dense && !layer.drift) return;
+  // Below half full, adding rows beats a matrix product.
+  is_dense = mean_length() > 0.5 * block.size ||
+             std::visit([](const auto& units) { return units.kDense; }, block.units);
+  drift_shares.assign(size(), 0);
+  if (is_dense) dense.resize(size(), block.size);
+  if (!is_dense && !block.drift) return;
   for_each_row(context, size(), 3 * mean_length(), [&](int r, int) {
-    drift_share[r] = layer.drift_share(rows[r]);
+    drift_shares[r] = block.drift_share(rows[r]);
     if (!is_dense) return;
-    std::fill_n(dense[r], layer.size, 0.f);
+    std::fill_n(dense[r], block.size, 0.f);
     for (const auto [i, value] : rows[r]) dense[r][i] = value;
   });
 }
 
-void Batch::read(const Context& context, const Layer& layer, const Matrix& X, int64_t first, int n,
-                 const int64_t* order) {
-  rows.resize(n);
-  for_each_row(context, n, X.is_sparse() ? 1000 : 2 * layer.size, [&](int r, int) {
-    X.read_row(order ? order[first + r] : first + r, rows[r]);
-    std::visit([&](const auto& type) { type.prepare(rows[r], layer.size); }, layer.units);
+void States::drop_missing(const Context& context, const Block& block) {
+  if (std::ranges::all_of(missing, &Row::empty)) return;
+  for_each_row(context, size(), 20 * mean_length(), [&](int r, int) {
+    std::erase_if(rows[r], [&](Entry entry) { return has_unit(missing[r], entry.index); });
   });
-  finish(context, layer);
+  finish(context, block);
+}
+
+float Batch::mean_weight() const {
+  if (weights.empty()) return 1;
+  return float(std::accumulate(weights.begin(), weights.end(), 0.0) / weights.size());
+}
+
+void Batch::read(const Context& context, const Network& net, const Matrix& X, int64_t first, int n,
+                 const int64_t* order) {
+  const auto is_nan = [](Entry entry) { return std::isnan(entry.value); };
+  for (int b = 0; b < net.n_feature_blocks(); ++b) {
+    const Block& block = net.blocks[b];
+    const Matrix columns = block.columns_of(X);
+    States& states = blocks[b];
+    states.rows.resize(n);
+    states.missing.resize(n);
+    for_each_row(context, n, X.is_sparse() ? 1000 : 2 * block.size, [&](int r, int) {
+      Row &row = states.rows[r], &missing = states.missing[r];
+      columns.read_row(order ? order[first + r] : first + r, row);
+      std::visit([&](const auto& units) { units.prepare(row, block.size); }, block.units);
+      missing.clear();
+      std::ranges::copy_if(row, std::back_inserter(missing), is_nan);
+      if (!missing.empty()) std::erase_if(row, is_nan);
+    });
+    states.finish(context, block);
+  }
 }
 
 void Batch::set_classes(const Context& context, const Network& net,
                         std::span<const int32_t> classes) {
+  std::vector<Row>& rows = labels().rows;
   rows.resize(classes.size());
-  for (int r = 0; r < size(); ++r) {
+  for (size_t r = 0; r < rows.size(); ++r) {
     rows[r].clear();
-    for (int k = 0; k < net.units_per_class; ++k) {
-      rows[r].push_back({classes[r] * net.units_per_class + k, 1});
+    for (int k = 0; classes[r] != kNoClass && k < net.units_per_class(); ++k) {
+      rows[r].push_back({classes[r] * net.units_per_class() + k, 1});
     }
   }
-  finish(context, net.labels);
+  labels().finish(context, net.labels());
+}
+
+std::vector<Row> Batch::joined_features(const Network& net) const {
+  std::vector<Row> rows = blocks[0].rows;
+  for (int b = 1; b < net.n_feature_blocks(); ++b) {
+    for (int r = 0; r < size(); ++r) {
+      for (const auto [i, value] : blocks[b].rows[r])
+        rows[r].push_back({net.blocks[b].first_column + i, value});
+    }
+  }
+  return rows;
+}
+
+void Batch::split_features(const Network& net, const std::vector<Row>& rows) {
+  for (int b = 0; b < net.n_feature_blocks(); ++b) {
+    const int first = net.blocks[b].first_column;
+    blocks[b].rows.assign(rows.size(), {});
+    for (size_t r = 0; r < rows.size(); ++r) {
+      for (const auto [i, value] : within(rows[r], {first, first + net.blocks[b].size})) {
+        blocks[b].rows[r].push_back({i - first, value});
+      }
+    }
+  }
 }
 
 void Hidden::read(const Context& context, const Matrix& H, int width, int64_t first, int n) {

@@ -1,4 +1,4 @@
-// The states of a layer, for a batch of rows or chains.
+// The states of the units, for a batch of rows or chains.
 #pragma once
 
 #include "core/parallel.hpp"
@@ -25,25 +25,76 @@ void for_each_chunk(const Context& context, int64_t n_rows, Body body) {
   }
 }
 
-// Visible states. Call finish() after changing `rows`.
-struct Batch {
+// The part of a row that lies in a range of units.
+inline std::span<const Entry> within(const Row& row, Range range) {
+  const auto begin = std::ranges::lower_bound(row, range.begin, {}, &Entry::index);
+  return {begin, std::ranges::lower_bound(begin, row.end(), range.end, {}, &Entry::index)};
+}
+
+inline bool has_unit(const Row& row, int unit) { return !within(row, {unit, unit + 1}).empty(); }
+
+// The states of one block, in its own numbering of units. Call finish() after changing `rows`.
+struct States {
   std::vector<Row> rows;
+  // The units of each row that were NaN, and so are not in `rows`. A group with no unit on is
+  // missing without being listed, so that it costs nothing. Empty unless the rows were read.
+  std::vector<Row> missing;
+
   int64_t n_entries = 0;
-  std::vector<float> drift_share;
-  bool is_dense = false;  // then `dense` holds the rows too, for matrix products
+  std::vector<float> drift_shares;  // of each row: the sum of its units' shares
+  bool is_dense = false;            // then `dense` holds the rows too, for matrix products
   Dense dense;
 
   int size() const { return int(rows.size()); }
   double mean_length() const { return double(n_entries) / std::max(1, size()); }
 
-  void finish(const Context& context, const Layer& layer);
+  void finish(const Context& context, const Block& block);
 
-  // Rows [first, first + n) of X, or those that this part of `order` lists.
-  void read(const Context& context, const Layer& layer, const Matrix& X, int64_t first, int n,
+  // Takes the units that `missing` lists out of the rows, after they were sampled.
+  void drop_missing(const Context& context, const Block& block);
+};
+
+// The class of a row whose label is missing.
+inline constexpr int32_t kNoClass = -1;
+
+// The whole visible layer, for a batch of rows or chains.
+struct Batch {
+  explicit Batch(const Network& net) : blocks(net.blocks.size()) {}
+
+  std::vector<States> blocks;  // as the network's
+  std::vector<float> weights;  // of the rows in training; empty when all are 1
+
+  int size() const { return blocks[0].size(); }
+  float weight(int r) const { return weights.empty() ? 1 : weights[r]; }
+  float mean_weight() const;
+  States& labels() { return blocks.back(); }
+  const States& labels() const { return blocks.back(); }
+
+  float drift_share(const Network& net, int r) const {
+    float total = 0;
+    for (int b = 0; b < net.n_feature_blocks(); ++b) total += blocks[b].drift_shares[r];
+    return total;
+  }
+
+  // The terms of a row's energy that have neither a hidden unit nor a label.
+  double feature_energy(const Network& net, int r) const {
+    double total = 0;
+    for (int b = 0; b < net.n_feature_blocks(); ++b)
+      total += net.blocks[b].energy(blocks[b].rows[r]);
+    return total;
+  }
+
+  // Reads the features of rows [first, first + n) of X, or of those that this part of `order`
+  // lists.
+  void read(const Context& context, const Network& net, const Matrix& X, int64_t first, int n,
             const int64_t* order = nullptr);
 
-  // The label units of each class.
+  // Turns on the label units of each row's class.
   void set_classes(const Context& context, const Network& net, std::span<const int32_t> classes);
+
+  // The features, as rows over all their columns, and back.
+  std::vector<Row> joined_features(const Network& net) const;
+  void split_features(const Network& net, const std::vector<Row>& rows);
 };
 
 // Hidden states, both dense and as lists of non-zeros.

@@ -3,30 +3,33 @@
 namespace boltz {
 namespace {
 
-bool is_binary(const Batch& batch) {
+bool is_binary(const States& states) {
   bool binary = true;
-  for (const Row& row : batch.rows) {
+  for (const Row& row : states.rows) {
     for (const Entry entry : row) binary &= entry.value == 1;
   }
   return binary;
 }
 
-double bias_above_base(const Layer& layer, const Row& row) {
-  double total = layer.bias_term(row);
-  if (layer.base_bias) {
-    for (const auto [i, value] : row) total -= double(layer.base_bias[i]) * value;
+double bias_above_base(const Block& block, const Row& row) {
+  double total = block.bias_term(row);
+  if (block.base_bias) {
+    for (const auto [i, value] : row) total -= double(block.base_bias[i]) * value;
   }
   return total;
 }
 
 }  // namespace
 
-Chains::Chains(const Context& context, const Network& net, std::span<const float> hazards)
-    : context_(context),
+Chains::Chains(const Context& context, const Network& net, const Hazards& hazards)
+    : visible(net),
+      context_(context),
       net_(net),
-      feature_conditional_(context, net.features),
-      label_conditional_(context, net.labels) {
-  if (!hazards.empty()) thinned_.emplace(context, net.features, hazards);
+      conditionals_(conditionals_of(context, net)),
+      thinned_(net.blocks.size()) {
+  for (size_t b = 0; b < hazards.size(); ++b) {
+    if (!hazards[b].empty()) thinned_[b].emplace(context, net.blocks[b], hazards[b]);
+  }
 }
 
 void Chains::start_hot(int n, Key key, const Batch* groups) {
@@ -36,23 +39,29 @@ void Chains::start_hot(int n, Key key, const Batch* groups) {
     hidden.rows[r].clear();
     hidden.fill(r);
   }
-  feature_conditional_.sample({hidden, betas, groups}, key(0), features);
-  if (net_.labels.size && !keep_labels) label_conditional_.sample({hidden, betas}, key(1), labels);
+  for (int b = 0; b < n_free_blocks(); ++b) {
+    conditionals_[b].sample({hidden, betas, groups ? &groups->blocks[b] : nullptr}, key(b),
+                            visible.blocks[b]);
+  }
 }
 
 void Chains::sample_visible(Key key) {
-  const Given given{hidden, betas, keep_groups ? &features : nullptr};
-  if (thinned_ && is_binary(features)) {
-    thinned_->sample(given, key(0), features);
-  } else {
-    feature_conditional_.sample(given, key(0), features);
+  for (int b = 0; b < n_free_blocks(); ++b) {
+    States& states = visible.blocks[b];
+    const bool is_restricted = keep_missing && b < net_.n_feature_blocks();
+    const Condition condition{hidden, betas, is_restricted ? &states : nullptr};
+    if (thinned_[b] && is_binary(states)) {
+      thinned_[b]->sample(condition, key(b), states);
+    } else {
+      conditionals_[b].sample(condition, key(b), states);
+    }
+    if (is_restricted) states.drop_missing(context_, net_.blocks[b]);
   }
-  if (net_.labels.size && !keep_labels) label_conditional_.sample({hidden, betas}, key(1), labels);
 }
 
 void Chains::compute_input() {
-  hidden_input(context_, net_, features, input);
-  add_label_input(context_, net_, labels, input);
+  hidden_input(context_, net_, visible, input);
+  add_label_input(context_, net_, visible, input);
 }
 
 void Chains::sample_hidden(Key key) {
@@ -60,10 +69,12 @@ void Chains::sample_hidden(Key key) {
 }
 
 double Chains::log_weight(int r, float beta) const {
-  double linear = bias_above_base(net_.features, features.rows[r]);
-  if (labels.size()) linear += bias_above_base(net_.labels, labels.rows[r]);
-  return beta * linear +
-         sum_softplus(net_.width(), [&](int j) { return beta * load(input[r] + j); });
+  double linear = 0;
+  for (size_t b = 0; b < net_.blocks.size(); ++b) {
+    linear += bias_above_base(net_.blocks[b], visible.blocks[b].rows[r]);
+  }
+  const auto scaled = [&](int j) { return beta * load(input[r] + j); };
+  return beta * linear + hidden_units::log_normalizer(net_.width(), scaled);
 }
 
 void Chains::exchange(int n_per_level, int parity, Key key) {
@@ -74,12 +85,11 @@ void Chains::exchange(int n_per_level, int parity, Key key) {
     const double gain = log_weight(a, betas[b]) + log_weight(b, betas[a]) -
                         log_weight(a, betas[a]) - log_weight(b, betas[b]);
     if (std::log(key.uniform(pair)) >= gain) return;
-    std::swap(features.rows[a], features.rows[b]);
-    if (labels.size()) std::swap(labels.rows[a], labels.rows[b]);
+    for (States& states : visible.blocks) std::swap(states.rows[a], states.rows[b]);
     std::swap_ranges(input[a], input[a] + net_.width(), input[b]);
   });
-  features.finish(context_, net_.features);
-  labels.finish(context_, net_.labels);
+  for (size_t b = 0; b < net_.blocks.size(); ++b)
+    visible.blocks[b].finish(context_, net_.blocks[b]);
 }
 
 }  // namespace boltz

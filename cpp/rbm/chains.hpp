@@ -12,19 +12,19 @@ namespace boltz {
 // has the base biases and no weights.
 class Chains {
  public:
-  // With hazards, binary features move by the thinned sampler.
-  Chains(const Context& context, const Network& net, std::span<const float> hazards = {});
+  Chains(const Context& context, const Network& net, const Hazards& hazards = {});
 
-  Batch features, labels;
-  Dense input;  // to the hidden units, from both
+  Batch visible;
+  Dense input;  // to the hidden units
   Hidden hidden;
-  std::vector<float> betas;  // empty when all are 1
-  bool keep_groups = false;  // resample only the softmax groups that each chain has
+  std::vector<float> betas;   // empty when all are 1
+  bool keep_missing = false;  // the features that a chain lacks stay out of its model
   bool keep_labels = false;
 
-  int size() const { return features.size(); }
+  int size() const { return visible.size(); }
 
-  // Starts n chains at infinite temperature, from which they are exact samples.
+  // Starts n chains at infinite temperature, from which they are exact samples. With `groups`,
+  // each draws only the groups that it has there.
   void start_hot(int n, Key key, const Batch* groups = nullptr);
 
   // The halves of a sweep. compute_input() comes between them.
@@ -46,10 +46,14 @@ class Chains {
   void exchange(int n_per_level, int parity, Key key);
 
  private:
+  int n_free_blocks() const {
+    return keep_labels ? net_.n_feature_blocks() : int(net_.blocks.size());
+  }
+
   const Context& context_;
   const Network& net_;
-  VisibleConditional feature_conditional_, label_conditional_;
-  std::optional<ThinnedSampler> thinned_;
+  std::vector<VisibleConditional> conditionals_;  // by block
+  std::vector<std::optional<ThinnedSampler>> thinned_;
 };
 
 }  // namespace boltz

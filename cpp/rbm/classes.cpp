@@ -5,22 +5,23 @@
 namespace boltz {
 
 void Classes::update() {
+  if (!net_.n_classes) return;
   const int width = net_.width();
-  weights_.resize(net_.n_classes(), width);
-  bias_.resize(net_.n_classes());
-  Row units(net_.units_per_class);
-  for (int y = 0; y < net_.n_classes(); ++y) {
-    for (int k = 0; k < net_.units_per_class; ++k) units[k] = {y * net_.units_per_class + k, 1};
-    add_rows(units, net_.labels.weights, 0, width, from_zero, into(weights_[y]));
-    bias_[y] = net_.labels.bias_term(units);
+  weights_.resize(net_.n_classes, width);
+  bias_.resize(net_.n_classes);
+  Row units(net_.units_per_class());
+  for (int y = 0; y < net_.n_classes; ++y) {
+    for (int k = 0; k < net_.units_per_class(); ++k) units[k] = {y * net_.units_per_class() + k, 1};
+    add_rows(units, net_.labels().weights, 0, width, from_zero, into(weights_[y]));
+    bias_[y] = net_.labels().bias_term(units);
   }
 }
 
 void Classes::log_posterior(const float* input, std::span<double> out) const {
   for (size_t y = 0; y < out.size(); ++y) {
     const float* u = weights_[y];
-    out[y] =
-        bias_[y] + sum_softplus(net_.width(), [&](int j) { return load(input + j) + load(u + j); });
+    out[y] = bias_[y] + hidden_units::log_normalizer(
+                            net_.width(), [&](int j) { return load(input + j) + load(u + j); });
   }
   const double log_total = log_sum_exp(out);
   for (double& score : out) score -= log_total;
@@ -29,21 +30,22 @@ void Classes::log_posterior(const float* input, std::span<double> out) const {
 void predict_exact(const Context& context, const Network& net, const Matrix& X,
                    double* log_posterior) {
   const Classes classes(net);
-  const size_t n_classes = net.n_classes();
-  for_each_input(context, net, X, [&](int64_t first, const Batch& batch, Block input) {
+  const size_t n_classes = net.n_classes;
+  for_each_input(context, net, X, [&](int64_t first, const Batch& batch, DenseView input) {
     for_each_row(context, batch.size(), n_classes * net.width(), [&](int r, int) {
       classes.log_posterior(input[r], {log_posterior + (first + r) * n_classes, n_classes});
     });
   });
 }
 
-void predict_mean_field(const Context& context, const Network& net, const Matrix& X, Block means) {
-  VisibleConditional conditional(context, net.labels);
+void predict_mean_field(const Context& context, const Network& net, const Matrix& X,
+                        DenseView means) {
+  VisibleConditional conditional(context, net.labels());
   Hidden hidden;
-  for_each_input(context, net, X, [&](int64_t first, const Batch& batch, Block input) {
+  for_each_input(context, net, X, [&](int64_t first, const Batch& batch, DenseView input) {
     hidden.resize(batch.size(), net.width());
     for_each_row(context, batch.size(), 3 * net.width(), [&](int r, int) {
-      to_probabilities(input[r], hidden.values[r], net.width());
+      to_hidden_means(input[r], hidden.values[r], net.width());
       hidden.list(r);
     });
     conditional.add_means({hidden}, means.at(first, 0));
@@ -51,18 +53,19 @@ void predict_mean_field(const Context& context, const Network& net, const Matrix
 }
 
 void predict_gibbs(const Context& context, const Network& net, const Matrix& X, int n_sweeps,
-                   Key key, Block counts) {
-  VisibleConditional conditional(context, net.labels);
+                   Key key, DenseView counts) {
+  VisibleConditional conditional(context, net.labels());
   Hidden hidden;
-  Batch labels;
+  Batch votes(net);
+  States& labels = votes.labels();
   Dense joint;
-  for_each_input(context, net, X, [&](int64_t first, const Batch& batch, Block input) {
+  for_each_input(context, net, X, [&](int64_t first, const Batch& batch, DenseView input) {
     const int n = batch.size();
     joint.resize(n, net.width());
     labels.rows.clear();
     for (int sweep = 0; sweep < n_sweeps; ++sweep) {
       std::copy(input[0], input[n], joint[0]);
-      add_label_input(context, net, labels, joint);
+      add_label_input(context, net, votes, joint);
       sample_hidden(context, joint, n, key(first)(sweep)(0), hidden);
       conditional.sample({hidden}, key(first)(sweep)(1), labels);
       for (int r = 0; r < n; ++r) {

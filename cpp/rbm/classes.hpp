@@ -6,12 +6,12 @@
 
 namespace boltz {
 
-// The label layer by class: U_y and d_y sum the units that are on for class y.
+// The label block by class: U_y and d_y sum the units that are on for class y.
 class Classes {
  public:
   explicit Classes(const Network& net) : net_(net) { update(); }
 
-  // Call it after the label layer changes.
+  // Call it after the label block changes.
   void update();
 
   // Writes log p(y | x) for each class.
@@ -19,7 +19,7 @@ class Classes {
 
   // p(h | x, y), for vector j.
   Floats hidden(const float* input, int y, int j) const {
-    return sigmoid(load(input + j) + load(weights_[y] + j));
+    return hidden_units::mean(load(input + j) + load(weights_[y] + j));
   }
 
   // out += factor * p(h | x, y). A factor too small to change a float near `scale` is skipped,
@@ -42,10 +42,11 @@ void predict_exact(const Context& context, const Network& net, const Matrix& X,
                    double* log_posterior);
 
 // The label units' means given p(h | x), computed with the labels off.
-void predict_mean_field(const Context& context, const Network& net, const Matrix& X, Block means);
+void predict_mean_field(const Context& context, const Network& net, const Matrix& X,
+                        DenseView means);
 
 // How often each label unit is on, over Gibbs sweeps with the features clamped.
 void predict_gibbs(const Context& context, const Network& net, const Matrix& X, int n_sweeps,
-                   Key key, Block counts);
+                   Key key, DenseView counts);
 
 }  // namespace boltz

@@ -11,25 +11,25 @@
 
 namespace boltz {
 
-struct Rule {
+struct StepRule {
   float rate = 0, momentum = 0, decay = 0;
 };
 
 // An array of parameters and, unless the momentum is zero, their velocities.
-struct Moving {
+struct Trainable {
   float* position = nullptr;
   float* velocity = nullptr;
 
-  Moving at(int64_t k) const { return {position + k, velocity ? velocity + k : nullptr}; }
+  Trainable at(int64_t k) const { return {position + k, velocity ? velocity + k : nullptr}; }
 
-  void step(int j, Floats gradient, Rule rule) const {
+  void step(int j, Floats gradient, StepRule rule) const {
     const Floats x = load(position + j);
     Floats move = rule.rate * (gradient - rule.decay * x);
     if (velocity) store(velocity + j, move += rule.momentum * load(velocity + j));
     store(position + j, x + move);
   }
 
-  void step_bias(float gradient, Rule rule) const {
+  void step_bias(float gradient, StepRule rule) const {
     float move = rule.rate * gradient;
     if (velocity) *velocity = move += rule.momentum * *velocity;
     *position += move;
@@ -39,14 +39,14 @@ struct Moving {
 // Different threads may work on different units.
 class Descent {
  public:
-  Descent(int n_units, int width, Moving weights, Moving bias, Rule rule)
+  Descent(int n_units, int width, Trainable weights, Trainable bias, StepRule rule)
       : width_(width), weights_(weights), bias_(bias), rule_(rule), idle_(1) {
     if (weights.velocity || rule.decay) made_.resize(n_units);
   }
 
   bool is_lazy() const { return !made_.empty(); }
-  Moving weights(int unit) const { return weights_.at(int64_t(unit) * width_); }
-  Moving bias(int unit) const { return bias_.at(unit); }
+  Trainable weights(int unit) const { return weights_.at(int64_t(unit) * width_); }
+  Trainable bias(int unit) const { return bias_.at(unit); }
 
   // Brings a unit up to date.
   void refresh(int unit) {
@@ -65,7 +65,7 @@ class Descent {
   // finish(j, gradient) for each vector j of a part.
   template <class AddGradient>
   void step_weights(int unit, float size, AddGradient add_gradient) const {
-    const Moving row = weights(unit);
+    const Trainable row = weights(unit);
     if (is_lazy()) {
       add_gradient([row, size, rule = rule_](int j, Floats g) { row.step(j, size * g, rule); });
     } else {
@@ -89,10 +89,10 @@ class Descent {
   void catch_up(int unit);
 
   int width_;
-  Moving weights_, bias_;
-  Rule rule_;
+  Trainable weights_, bias_;
+  StepRule rule_;
   std::vector<Idle> idle_;  // by number of steps
-  std::vector<int> made_;   // the steps that each unit has made
+  std::vector<int> made_;   // the number of steps that each unit has made
 };
 
 }  // namespace boltz

@@ -5,18 +5,12 @@
 namespace boltz {
 namespace {
 
-// The entries of `row`, with those that are NaN taken from `sample`.
-void fill_in(const Row& row, const Row& sample, Row& out) {
-  out.clear();
-  auto drawn = sample.begin();
-  for (const Entry entry : row) {
-    while (drawn != sample.end() && drawn->index < entry.index) ++drawn;
-    if (!std::isnan(entry.value)) {
-      out.push_back(entry);
-    } else if (drawn != sample.end() && drawn->index == entry.index) {
-      out.push_back(*drawn);
-    }
-  }
+// The known entries, and those of `sample` that are missing among them.
+void fill_in(const Row& known, const Row& missing, const Row& sample, Row& out) {
+  out = known;
+  std::ranges::set_intersection(sample, missing, std::back_inserter(out), {}, &Entry::index,
+                                &Entry::index);
+  std::ranges::inplace_merge(out, out.begin() + known.size(), {}, &Entry::index);
 }
 
 }  // namespace
@@ -34,14 +28,14 @@ void SparseRows::append(const std::vector<Row>& rows) {
 SparseRows gibbs(const Context& context, const Network& net, const GibbsRun& run) {
   SparseRows samples;
   Chains chains(context, net, run.hazards);
-  chains.keep_groups = run.initial;
+  chains.keep_missing = run.initial;
   chains.keep_labels = run.keep_labels;
   const int n_cooling = run.initial ? 0 : run.n_sweeps / 2;
   for_each_chunk(context, run.n_chains, [&](int64_t first, int n) {
     const Key key = Key(run.seed)(first);
-    if (run.classes) chains.labels.set_classes(context, net, {run.classes + first, size_t(n)});
+    if (run.classes) chains.visible.set_classes(context, net, {run.classes + first, size_t(n)});
     if (run.initial) {
-      chains.features.read(context, net.features, *run.initial, first, n);
+      chains.visible.read(context, net, *run.initial, first, n);
     } else {
       chains.start_hot(n, key(0));
     }
@@ -52,54 +46,58 @@ SparseRows gibbs(const Context& context, const Network& net, const GibbsRun& run
       chains.sample_visible(key(2)(sweep));
       context.poll();
     }
-    samples.append(chains.features.rows);
+    samples.append(chains.visible.joined_features(net));
   });
   return samples;
 }
 
-SparseRows sample_visible(const Context& context, const Network& net, const Matrix& H, Key key) {
+SparseRows sample_visible(const Context& context, const Network& net, const Matrix& H,
+                          uint64_t seed) {
   SparseRows samples;
-  VisibleConditional conditional(context, net.features);
+  auto conditionals = conditionals_of(context, net);
   Hidden hidden;
-  Batch visible;
+  Batch visible(net);
   for_each_chunk(context, H.n_rows, [&](int64_t first, int n) {
     hidden.read(context, H, net.width(), first, n);
-    conditional.sample({hidden}, key(first), visible);
-    samples.append(visible.rows);
+    for (int b = 0; b < net.n_feature_blocks(); ++b) {
+      conditionals[b].sample({hidden}, Key(seed + b)(first), visible.blocks[b]);
+    }
+    samples.append(visible.joined_features(net));
   });
   return samples;
 }
 
-void impute(const Context& context, const Network& net, const Matrix& X, int n_sweeps, Key key,
-            Block out) {
-  const Layer& layer = net.features;
-  const int n_burn_in = n_sweeps / 4;
-  VisibleConditional conditional(context, layer);
+void impute(const Context& context, const Network& net, const Matrix& X, int n_sweeps,
+            uint64_t seed, DenseView out) {
+  const int n_burn_in = n_sweeps / 4, n_blocks = net.n_feature_blocks();
+  auto conditionals = conditionals_of(context, net);
   Chains chains(context, net);
-  std::vector<Row> known;
-  Batch missing, sample;
+  Batch known(net), missing(net), sample(net);
   for_each_chunk(context, X.n_rows, [&](int64_t first, int n) {
-    known.resize(n);
-    missing.rows.resize(n);
-    for_each_row(context, n, 4 * layer.size, [&](int r, int) {
-      X.read_row(first + r, known[r]);
-      missing.rows[r] = known[r];
-      std::erase_if(missing.rows[r], [](Entry entry) { return !std::isnan(entry.value); });
-      if (auto* gaussian = std::get_if<Gaussian>(&layer.units))
-        gaussian->prepare(known[r], layer.size);
-    });
-    missing.finish(context, layer);
-    chains.start_hot(n, key(first)(0), &missing);
+    known.read(context, net, X, first, n);
+    for (int b = 0; b < n_blocks; ++b) {
+      missing.blocks[b].rows = known.blocks[b].missing;
+      missing.blocks[b].finish(context, net.blocks[b]);
+    }
+    chains.start_hot(n, Key(seed)(first)(0), &missing);
     chains.betas.clear();
-    sample.rows = chains.features.rows;
+    for (int b = 0; b < n_blocks; ++b) sample.blocks[b].rows = chains.visible.blocks[b].rows;
     for (int sweep = 0; sweep < n_sweeps; ++sweep) {
-      for_each_row(context, n, 4 * layer.size,
-                   [&](int r, int) { fill_in(known[r], sample.rows[r], chains.features.rows[r]); });
-      chains.features.finish(context, layer);
+      for (int b = 0; b < n_blocks; ++b) {
+        for_each_row(context, n, 4 * net.blocks[b].size, [&](int r, int) {
+          fill_in(known.blocks[b].rows[r], missing.blocks[b].rows[r], sample.blocks[b].rows[r],
+                  chains.visible.blocks[b].rows[r]);
+        });
+        chains.visible.blocks[b].finish(context, net.blocks[b]);
+      }
       chains.compute_input();
-      chains.sample_hidden(key(first)(1)(sweep));
-      const Block means = sweep < n_burn_in ? Block{} : out.at(first, 0);
-      conditional.sample({chains.hidden, {}, &missing}, key(first)(2)(sweep), sample, means);
+      chains.sample_hidden(Key(seed)(first)(1)(sweep));
+      for (int b = 0; b < n_blocks; ++b) {
+        const DenseView means =
+            sweep < n_burn_in ? DenseView{} : out.at(first, net.blocks[b].first_column);
+        conditionals[b].sample({chains.hidden, {}, &missing.blocks[b]},
+                               Key(seed + b)(first)(2)(sweep), sample.blocks[b], means);
+      }
       context.poll();
     }
     for (float* mean = out[first]; mean < out[first + n]; ++mean) *mean /= n_sweeps - n_burn_in;

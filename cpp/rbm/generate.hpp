@@ -20,18 +20,20 @@ struct GibbsRun {
   const int32_t* classes = nullptr;  // the labels that chains start with
   bool keep_labels = false;
   int n_sweeps = 1;
-  std::span<const float> hazards;  // selects the thinned sampler
+  Hazards hazards;
   uint64_t seed = 0;
 };
 
 // The features of independent chains after their sweeps.
 SparseRows gibbs(const Context& context, const Network& net, const GibbsRun& run);
 
-SparseRows sample_visible(const Context& context, const Network& net, const Matrix& H, Key key);
+SparseRows sample_visible(const Context& context, const Network& net, const Matrix& H,
+                          uint64_t seed);
 
-// Samples the NaN entries of X with the others clamped. Adds their conditional means, averaged
-// over the sweeps after the first quarter, to `out`, whose other entries are left meaningless.
-void impute(const Context& context, const Network& net, const Matrix& X, int n_sweeps, Key key,
-            Block out);
+// Samples the NaN entries of X with the others clamped, in a network without labels. Adds their
+// conditional means, averaged over the sweeps after the first quarter, to `out`, whose other
+// entries are left meaningless.
+void impute(const Context& context, const Network& net, const Matrix& X, int n_sweeps,
+            uint64_t seed, DenseView out);
 
 }  // namespace boltz

@@ -1,25 +1,26 @@
 #include "rbm/hidden.hpp"
 
 #include "core/blocked.hpp"
-#include "rbm/columns.hpp"
+#include "rbm/column_index.hpp"
 
 namespace boltz {
 namespace {
 
 // When rows share few units, the weights come from memory. Visiting the units in order fetches each
 // row of weights once, ahead of its use.
-void add_by_units(const Context& context, const Layer& layer, const Batch& batch, Block input) {
-  const int n = batch.size(), width = layer.width(), n_parts = std::min(n, context.n_threads);
-  parallel_for(context, n_parts, batch.n_entries * (width / 4.), [&](int64_t part, int) {
+void add_by_units(const Context& context, const Block& block, const States& states,
+                  DenseView input) {
+  const int n = states.size(), width = block.width(), n_parts = std::min(n, context.n_threads);
+  parallel_for(context, n_parts, states.n_entries * (width / 4.), [&](int64_t part, int) {
     thread_local ColumnIndex index;
-    index.reset({0, layer.size});
+    index.reset({0, block.size});
     for (int r = n * part / n_parts; r < n * (part + 1) / n_parts; ++r) {
-      for (const auto [i, value] : batch.rows[r]) index.add(i, {r, value});
+      for (const auto [i, value] : states.rows[r]) index.add(i, {r, value});
     }
     const auto columns = index.sort();
     for (size_t k = 0; k < columns.size(); ++k) {
-      const float* w = layer.weights[columns[k].unit];
-      const float* next = layer.weights[columns[std::min(k + 2, columns.size() - 1)].unit];
+      const float* w = block.weights[columns[k].unit];
+      const float* next = block.weights[columns[std::min(k + 2, columns.size() - 1)].unit];
       for (const auto [r, value] : columns[k].entries) {
         float* out = input[r];
         int j = 0;
@@ -35,61 +36,62 @@ void add_by_units(const Context& context, const Layer& layer, const Batch& batch
 }
 
 // When they share many, a small tile of the weights serves them all from cache.
-void add_by_tiles(const Context& context, const Layer& layer, const Batch& batch, Block input) {
+void add_by_tiles(const Context& context, const Block& block, const States& states,
+                  DenseView input) {
   constexpr int kRows = 128;
-  const int n = batch.size(), n_slices = ceil_div(layer.width(), kSlice);
+  const int n = states.size(), n_slices = ceil_div(block.width(), kSlice);
   const auto task = [&](int t, int) {
-    const int begin = t % n_slices * kSlice, width = std::min(kSlice, layer.width() - begin);
+    const int begin = t % n_slices * kSlice, width = std::min(kSlice, block.width() - begin);
     const int first = t / n_slices * kRows, n_rows = std::min(kRows, n - first);
-    const Block out = input.at(first, begin), weights = layer.weights.at(0, begin);
-    if (batch.is_dense) {
-      return add_product(out, batch.dense.at(first, 0), weights, n_rows, width, layer.size);
+    const DenseView out = input.at(first, begin), weights = block.weights.at(0, begin);
+    if (states.is_dense) {
+      return add_product(out, states.dense.at(first, 0), weights, n_rows, width, block.size);
     }
     thread_local BlockedProduct product;
-    const auto row = [&](int r) { return std::span(batch.rows[first + r]); };
-    product.add(out, n_rows, row, weights, layer.size, width);
+    const auto row = [&](int r) { return std::span(states.rows[first + r]); };
+    product.add(out, n_rows, row, weights, block.size, width);
   };
-  parallel_for(context, n_slices * ceil_div(n, kRows), batch.n_entries * (layer.width() / 8.),
+  parallel_for(context, n_slices * ceil_div(n, kRows), states.n_entries * (block.width() / 8.),
                task);
 }
 
 }  // namespace
 
-void hidden_input(const Context& context, const Network& net, const Batch& features, Dense& input) {
-  const Layer& layer = net.features;
-  input.resize(features.size(), net.width());
-  for_each_row(context, features.size(), net.width() / 4, [&](int r, int) {
-    const Entry share[] = {{0, features.drift_share[r]}};
-    const Block drift{layer.drift ? layer.drift->weights : nullptr};
-    add_rows({share, layer.drift ? 1u : 0u}, drift, 0, net.width(), from(net.hidden_bias),
+void hidden_input(const Context& context, const Network& net, const Batch& batch, Dense& input) {
+  input.resize(batch.size(), net.width());
+  for_each_row(context, batch.size(), net.width() / 4, [&](int r, int) {
+    const Entry share[] = {{0, batch.drift_share(net, r)}};
+    const DenseView drift{net.drift ? net.drift->weights : nullptr};
+    add_rows({share, net.drift ? 1u : 0u}, drift, 0, net.width(), from(net.hidden_bias),
              into(input[r]));
   });
-  const bool by_tiles = features.is_dense || (features.mean_length() > 0.06 * layer.size &&
-                                              features.n_entries > 4 * int64_t(layer.size));
-  (by_tiles ? add_by_tiles : add_by_units)(context, layer, features, input);
+  for (int b = 0; b < net.n_feature_blocks(); ++b) {
+    const Block& block = net.blocks[b];
+    const States& states = batch.blocks[b];
+    const bool by_tiles = states.is_dense || (states.mean_length() > 0.06 * block.size &&
+                                              states.n_entries > 4 * int64_t(block.size));
+    (by_tiles ? add_by_tiles : add_by_units)(context, block, states, input);
+  }
 }
 
-void add_label_input(const Context& context, const Network& net, const Batch& labels, Block input) {
+void add_label_input(const Context& context, const Network& net, const Batch& batch,
+                     DenseView input) {
+  if (!net.n_classes) return;
+  const States& labels = batch.labels();
   for_each_row(context, labels.size(), net.width() / 2, [&](int r, int) {
-    add_rows(labels.rows[r], net.labels.weights, 0, net.width(), from(input[r]), into(input[r]));
+    add_rows(labels.rows[r], net.labels().weights, 0, net.width(), from(input[r]), into(input[r]));
   });
 }
 
-void sample_hidden(const Context& context, Block input, int n_rows, Key key, Hidden& hidden,
+void sample_hidden(const Context& context, DenseView input, int n_rows, Key key, Hidden& hidden,
                    std::span<const float> betas) {
   const int width = int(input.stride);
   hidden.resize(n_rows, width);
   for_each_row(context, n_rows, 3 * width, [&](int r, int) {
     Random random(key(r));
     const float beta = betas.empty() ? 1 : betas[r];
-    hidden.rows[r].clear();
-    for (int begin = 0; begin < width; begin += 64) {
-      const Range run{begin, std::min(width, begin + 64)};
-      float scaled[64];
-      for (int k = 0; k < run.size(); k += kLanes)
-        store(scaled + k, beta * load(input[r] + begin + k));
-      Bernoulli().sample({run, scaled}, random, hidden.rows[r]);
-    }
+    const auto scaled = [beta, row = input[r]](int j) { return beta * load(row + j); };
+    hidden_units::sample(width, scaled, random, hidden.rows[r]);
     hidden.fill(r);
   });
 }

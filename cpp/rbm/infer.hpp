@@ -6,10 +6,11 @@
 namespace boltz {
 
 // Writes p(h | x), summed over the classes if there are any, in n_hidden columns.
-void hidden_probabilities(const Context& context, const Network& net, const Matrix& X, Block out);
+void hidden_probabilities(const Context& context, const Network& net, const Matrix& X,
+                          DenseView out);
 
 // Adds E[v | h] to `out`.
-void visible_means(const Context& context, const Network& net, const Matrix& H, Block out);
+void visible_means(const Context& context, const Network& net, const Matrix& H, DenseView out);
 
 // -log sum_h exp(-E(v, h)), or E(v, h) itself when H is given.
 void energies(const Context& context, const Network& net, const Matrix& X, const Matrix* H,
@@ -17,10 +18,11 @@ void energies(const Context& context, const Network& net, const Matrix& X, const
 
 // Which sites a pseudo-likelihood visits in each row.
 struct SiteSample {
-  bool units_on = false;             // every unit that is on, at weight 1
-  std::span<const Entry> others;     // these units, at their weights, unless counted above
+  // A row with a weight for each feature. Every unit that is on counts once, unless its type is
+  // dense, and any other counts by its weight. Without weights, one site of each block is drawn at
+  // random, and stands for them all.
+  const Matrix* weights = nullptr;
   const int32_t* classes = nullptr;  // the label of each row, to condition on
-  bool single = false;               // instead, just one site at random, standing for all
   uint64_t seed = 0;
 };
 

@@ -8,18 +8,11 @@ namespace {
 constexpr double kLongColumn = 10;  // entries
 constexpr int kDenseUnits = 96;     // fixed, because a product's rounding depends on its shape
 
-Descent descent_of(const Layer& layer, LearningState::Velocities velocities, Rule rule) {
-  return {layer.size,
-          layer.width(),
-          {layer.weights.data, velocities.weights},
-          {layer.bias, velocities.bias},
-          rule};
-}
-
-bool is_sound(const float* values, int n) {
-  int sound = 1;
-  for (int k = 0; k < n; ++k) sound &= std::abs(values[k]) < 1e12f;
-  return sound;
+// False for NaN too.
+bool is_bounded(const float* values, int n) {
+  int bounded = 1;
+  for (int k = 0; k < n; ++k) bounded &= std::abs(values[k]) < 1e12f;
+  return bounded;
 }
 
 void add_scaled(float* target, float scale, const float* source, int width) {
@@ -29,62 +22,82 @@ void add_scaled(float* target, float scale, const float* source, int width) {
 
 }  // namespace
 
-Learner::Learner(const Context& context, Network& net, LearningState state, Rule rule,
+Learner::Learner(const Context& context, Network& net, const Optimizer& optimizer, StepRule rule,
                  float variance_rate)
     : context_(context),
       net_(net),
-      state_(state),
+      optimizer_(optimizer),
       rule_(rule),
       variance_rate_(variance_rate),
-      features_(descent_of(net.features, state.features, rule)),
-      labels_(descent_of(net.labels, state.labels, rule)),
       scratch_(context),
       zeros_(net.width()),
-      hidden_offset_(state.hidden_offset ? state.hidden_offset : zeros_.data()) {
-  if (features_.is_lazy()) net.features.descent = &features_;
+      hidden_offset_(optimizer.hidden_offset ? optimizer.hidden_offset : zeros_.data()),
+      drift_shares_(net.blocks.size()) {
+  for (size_t b = 0; b < net.blocks.size(); ++b) {
+    const Block& block = net.blocks[b];
+    descents_.emplace_back(block.size, block.width(),
+                           Trainable{block.weights.data, optimizer.blocks[b].weight_velocity},
+                           Trainable{block.bias, optimizer.blocks[b].bias_velocity}, rule);
+  }
+  // Every label unit steps every time, so only features can fall behind.
+  for (int b = 0; b < net.n_feature_blocks(); ++b) {
+    if (descents_[b].is_lazy()) net.blocks[b].descent = &descents_[b];
+  }
   vectors_.resize(kVectors, net.width());
   std::fill_n(vectors_[0], kVectors * net.width(), 0.f);
-  if (state.visible_offset) start_drift();
+  start_drift();
 }
 
 void Learner::start_drift() {
-  const float* m = state_.visible_offset;
-  double offset_share = 0;
-  shares_.resize(net_.features.size);
-  for (int i = 0; i < net_.features.size; ++i) {
-    shares_[i] = -state_.step_sizes[i] * m[i];
-    offset_share += double(m[i]) * shares_[i];
-  }
-  offset_share_ = float(offset_share);
-  drift_ = {shares_.data(), vectors_[kDrift]};
-  net_.features.drift = &drift_;
-  if (rule_.decay == 0) return;
-  Row offsets(net_.features.size);
-  for (int i = 0; i < net_.features.size; ++i) offsets[i] = {i, m[i]};
   const int width = net_.width();
-  parallel_for(context_, ceil_div(width, kSlice), offsets.size() * (width / 4.), [&](int t, int) {
-    const int begin = t * kSlice, end = std::min(width, begin + kSlice);
-    add_rows(offsets, net_.features.weights, begin, end, from_zero, into(vectors_[kMeanInput]));
-    if (const Block velocity{state_.features.weights, width}; velocity.data) {
-      add_rows(offsets, velocity, begin, end, from_zero, into(vectors_[kMeanInputVelocity]));
+  double mean_row_share = 0;
+  drift_ = {vectors_[kDrift]};
+  for (int b = 0; b < net_.n_feature_blocks(); ++b) {
+    Block& block = net_.blocks[b];
+    const Optimizer::OfBlock& own = optimizer_.blocks[b];
+    if (!own.offset) continue;
+    std::vector<float>& shares = drift_shares_[b];
+    shares.resize(block.size);
+    for (int i = 0; i < block.size; ++i) {
+      shares[i] = -own.step_sizes[i] * own.offset[i];
+      mean_row_share += double(own.offset[i]) * shares[i];
     }
-  });
+    net_.drift = block.drift = &drift_;
+    block.drift_shares = shares.data();
+    if (rule_.decay == 0) continue;
+    Row mean_row(block.size);
+    for (int i = 0; i < block.size; ++i) mean_row[i] = {i, own.offset[i]};
+    parallel_for(context_, ceil_div(width, kSlice), block.size * (width / 4.), [&](int t, int) {
+      const auto add_input = [&](DenseView rows, float* total) {
+        add_rows(mean_row, rows, t * kSlice, std::min(width, (t + 1) * kSlice), from(total),
+                 into(total));
+      };
+      add_input(block.weights, vectors_[kMeanInput]);
+      if (own.weight_velocity)
+        add_input({own.weight_velocity, width}, vectors_[kMeanInputVelocity]);
+    });
+  }
+  mean_row_share_ = float(mean_row_share);
 }
 
 void Learner::refresh(const Batch& batch) {
-  if (!features_.is_lazy()) return;
-  const std::vector<Range> ranges = balanced_ranges(context_, net_.features, batch);
-  parallel_for(context_, ranges.size(), batch.n_entries * (net_.width() / 8.), [&](int t, int) {
-    const auto refresh_sites = [&](const auto& units) {
-      for (const Row& row : batch.rows) {
-        for (const Entry entry : within(row, ranges[t])) {
-          const Range site = units.site(entry.index);
-          for (int i = site.begin; i < site.end; ++i) features_.refresh(i);
+  for (int b = 0; b < net_.n_feature_blocks(); ++b) {
+    const Block& block = net_.blocks[b];
+    const States& states = batch.blocks[b];
+    if (!block.descent) continue;
+    const std::vector<Range> ranges = balanced_ranges(context_, block, states);
+    parallel_for(context_, ranges.size(), states.n_entries * (net_.width() / 8.), [&](int t, int) {
+      const auto refresh_sites = [&](const auto& units) {
+        for (const Row& row : states.rows) {
+          for (const Entry entry : within(row, ranges[t])) {
+            const Range site = units.site(entry.index);
+            for (int i = site.begin; i < site.end; ++i) block.descent->refresh(i);
+          }
         }
-      }
-    };
-    std::visit(refresh_sites, net_.features.units);
-  });
+      };
+      std::visit(refresh_sites, block.units);
+    });
+  }
 }
 
 void Learner::begin_step(int n_signals) {
@@ -97,11 +110,13 @@ void Learner::begin_step(int n_signals) {
 // norm is at least that, and is the root mean square of the products of independent chains.
 void Learner::limit_gain(int first_chain, float limit) {
   const int n_signals = int(weights_.size()), n = n_signals - first_chain, width = net_.width();
-  const Block chains = signals_.at(first_chain, 0);
-  const double w = std::abs(weights_[first_chain]);
+  const DenseView chains = signals_.at(first_chain, 0);
   double squares = 0;
-  for (int r = 0; r < n; ++r)
-    squares += std::pow(w + dot(chains[r], chains[(r + 1) % n], width) / w, 2);
+  for (int r = 0; r < n; ++r) {
+    const int next = (r + 1) % n;
+    const double w = std::sqrt(double(weights_[first_chain + r]) * weights_[first_chain + next]);
+    if (w > 0) squares += std::pow(w + dot(chains[r], chains[next], width) / w, 2);
+  }
   const double gain = rule_.rate * std::sqrt(n * squares);
   if (!(gain > limit)) return;
   const float factor = float(limit / gain);
@@ -114,55 +129,60 @@ void Learner::step_label(int unit, const float* signal, float weight) {
   const int width = net_.width();
   const float* l = hidden_offset_;
   const float along_offset = dot(signal, l, width) - weight * dot(l, l, width);
-  labels_.step_bias(unit, state_.label_step_size, weight - along_offset);
-  labels_.step_weights(unit, state_.label_step_size, [&](auto finish) {
+  const float step_size = optimizer_.blocks.back().step_sizes[unit];
+  descents_.back().step_bias(unit, step_size, weight - along_offset);
+  descents_.back().step_weights(unit, step_size, [&](auto finish) {
     for (int j = 0; j < width; j += kLanes) finish(j, load(signal + j) - weight * load(l + j));
   });
 }
 
 void Learner::step(std::span<const Phase> phases) {
-  const Layer& layer = net_.features;
-  double n_entries = 0;
-  bool is_dense = false;
-  for (const Phase& phase : phases) {
-    n_entries += phase.n_rows * phase.batch.mean_length();
-    is_dense |= phase.batch.is_dense;
-  }
-  std::vector<Range> ranges;
-  if (is_dense) {
-    for (int i = 0; i < layer.size; i += kDenseUnits) {
-      ranges.push_back({i, std::min(layer.size, i + kDenseUnits)});
+  for (int b = 0; b < net_.n_feature_blocks(); ++b) {
+    const Block& block = net_.blocks[b];
+    double n_entries = 0;
+    bool is_dense = false;
+    for (const Phase& phase : phases) {
+      n_entries += phase.n_rows * phase.batch.blocks[b].mean_length();
+      is_dense |= phase.batch.blocks[b].is_dense;
     }
-  } else {
-    ranges = balanced_ranges(context_, layer, phases[0].batch);
+    std::vector<Range> ranges;
+    if (is_dense) {
+      for (int i = 0; i < block.size; i += kDenseUnits) {
+        ranges.push_back({i, std::min(block.size, i + kDenseUnits)});
+      }
+    } else {
+      ranges = balanced_ranges(context_, block, phases[0].batch.blocks[b]);
+    }
+    // The paths round differently, so the choice must not depend on the ranges.
+    const bool long_columns = n_entries > kLongColumn * block.size;
+    const auto task = [&](size_t t, int worker) {
+      if (t == ranges.size()) return step_shared(phases);
+      if (is_dense) return step_dense(b, phases, ranges[t], scratch_[worker]);
+      step_sparse(b, phases, ranges[t], long_columns, scratch_[worker]);
+    };
+    // The shared parameters are one more task of the first block.
+    parallel_for(context_, ranges.size() + (b == 0), n_entries * net_.width() / 8, task);
   }
-  // The paths round differently, so the choice must not depend on the ranges.
-  const bool long_columns = n_entries > kLongColumn * layer.size;
-  parallel_for(context_, ranges.size() + 1, n_entries * net_.width() / 8,
-               [&](size_t t, int worker) {
-                 if (t == ranges.size()) return step_shared(phases);
-                 if (is_dense) return step_dense(phases, ranges[t], scratch_[worker]);
-                 step_sparse(phases, ranges[t], long_columns, scratch_[worker]);
-               });
-  features_.finish_step();
-  labels_.finish_step();
+  for (Descent& descent : descents_) descent.finish_step();
 }
 
-void Learner::step_sparse(std::span<const Phase> phases, Range range, bool long_columns,
+void Learner::step_sparse(int b, std::span<const Phase> phases, Range range, bool long_columns,
                           Scratch& scratch) {
+  Descent& descent = descents_[b];
+  const float* step_sizes = optimizer_.blocks[b].step_sizes;
   ColumnIndex& index = scratch.index;
   Dense& gradient = scratch.gradient;
   index.reset(range);
   int first = 0;
   for (const auto& [batch, n_rows] : phases) {
-    index.add(batch, n_rows, first, range);
+    index.add(batch.blocks[b], n_rows, first, range);
     first += n_rows;
   }
   const int width = net_.width();
   const auto step_bias = [&](ColumnIndex::Column column) {
     float gradient = 0;
     for (const auto [r, value] : column.entries) gradient += value * bias_signals_[r];
-    features_.step_bias(column.unit, state_.step_sizes[column.unit], gradient);
+    descent.step_bias(column.unit, step_sizes[column.unit], gradient);
   };
   const auto columns = index.sort();
   if (long_columns) {  // then keep a slice of the signals in cache
@@ -175,29 +195,29 @@ void Learner::step_sparse(std::span<const Phase> phases, Range range, bool long_
       std::fill(gradient[0], gradient[n], 0.f);
       scratch.product.add(gradient, n, entries, signals_.at(0, begin), first, size);
       for (int k = 0; k < n; ++k) {
-        features_.step_weights(columns[k].unit, state_.step_sizes[columns[k].unit],
-                               [&](auto finish) {
-                                 for (int j = 0; j < size; j += kLanes)
-                                   finish(begin + j, load(gradient[k] + j));
-                               });
+        descent.step_weights(columns[k].unit, step_sizes[columns[k].unit], [&](auto finish) {
+          for (int j = 0; j < size; j += kLanes) finish(begin + j, load(gradient[k] + j));
+        });
       }
     }
     return;
   }
   for (size_t k = 0; k < columns.size(); ++k) {
     if (k + 1 < columns.size()) {
-      const auto [weights, velocity] = features_.weights(columns[k + 1].unit);
+      const auto [weights, velocity] = descent.weights(columns[k + 1].unit);
       prefetch(weights, width);
       if (velocity) prefetch(velocity, width);
     }
     step_bias(columns[k]);
-    features_.step_weights(columns[k].unit, state_.step_sizes[columns[k].unit], [&](auto finish) {
+    descent.step_weights(columns[k].unit, step_sizes[columns[k].unit], [&](auto finish) {
       add_rows(columns[k].entries, signals_, 0, width, from_zero, finish);
     });
   }
 }
 
-void Learner::step_dense(std::span<const Phase> phases, Range range, Scratch& scratch) {
+void Learner::step_dense(int b, std::span<const Phase> phases, Range range, Scratch& scratch) {
+  Descent& descent = descents_[b];
+  const float* step_sizes = optimizer_.blocks[b].step_sizes;
   const int width = net_.width(), n = range.size();
   ColumnIndex& index = scratch.index;
   Dense& gradient = scratch.gradient;
@@ -207,8 +227,8 @@ void Learner::step_dense(std::span<const Phase> phases, Range range, Scratch& sc
   float bias_gradient[kDenseUnits] = {}, mean_gap[kDenseUnits] = {}, square_gap[kDenseUnits] = {};
   int first = 0;
   for (const auto& [batch, n_rows] : phases) {
-    if (batch.is_dense) {
-      const Block v = batch.dense.at(0, range.begin);
+    if (batch.blocks[b].is_dense) {
+      const DenseView v = batch.blocks[b].dense.at(0, range.begin);
       add_transposed_product(gradient, v, signals_.at(first, 0), n, width, n_rows);
       for (int r = 0; r < n_rows; ++r) {
         for (int k = 0; k < n; ++k) {
@@ -218,7 +238,7 @@ void Learner::step_dense(std::span<const Phase> phases, Range range, Scratch& sc
         }
       }
     } else {
-      index.add(batch, n_rows, first, range);
+      index.add(batch.blocks[b], n_rows, first, range);
     }
     first += n_rows;
   }
@@ -230,27 +250,25 @@ void Learner::step_dense(std::span<const Phase> phases, Range range, Scratch& sc
   }
   for (int k = 0; k < n; ++k) {
     const int i = range.begin + k;
-    if (variance_rate_) step_variance(i, gradient[k], mean_gap[k], square_gap[k]);
-    features_.step_bias(i, state_.step_sizes[i], bias_gradient[k]);
-    features_.step_weights(i, state_.step_sizes[i], [&](auto finish) {
+    if (variance_rate_) step_variance(b, i, gradient[k], mean_gap[k], square_gap[k]);
+    descent.step_bias(i, step_sizes[i], bias_gradient[k]);
+    descent.step_weights(i, step_sizes[i], [&](auto finish) {
       for (int j = 0; j < width; j += kLanes) finish(j, load(gradient[k] + j));
     });
   }
 }
 
-// A gradient step in the logarithm of a precision that holds the unit's conditional means fixed,
-// so its weights and bias scale with it. The gaps are sum_r w_r x and sum_r w_r x^2.
-void Learner::step_variance(int unit, const float* gradient, float mean_gap, float square_gap) {
-  constexpr float kLowest = 0.25f, kHighest = 100, kLongestStep = 0.1f;
+// The gaps are sum_r w_r x and sum_r w_r x^2.
+void Learner::step_variance(int b, int unit, const float* gradient, float mean_gap,
+                            float square_gap) {
   const int width = net_.width();
-  float& precision = std::get<Gaussian>(net_.features.units).precision[unit];
-  float& bias = net_.features.bias[unit];
-  float* w = net_.features.weights[unit];
-  const float slope = dot(w, gradient, width) + (bias + dot(w, hidden_offset_, width)) * mean_gap -
-                      precision * square_gap / 2;
-  const float step = std::clamp(variance_rate_ * slope, -kLongestStep, kLongestStep);
-  const float factor = std::clamp(precision * std::exp(step), kLowest, kHighest) / precision;
-  precision *= factor;
+  float& bias = net_.blocks[b].bias[unit];
+  float* w = net_.blocks[b].weights[unit];
+  const float slope = dot(w, gradient, width) + (bias + dot(w, hidden_offset_, width)) * mean_gap;
+  const auto step = [&](const auto& units) {
+    return units.step_variance(unit, variance_rate_, slope, square_gap);
+  };
+  const float factor = std::visit(step, net_.blocks[b].units);
   bias *= factor;
   for (int j = 0; j < width; j += kLanes) store(w + j, factor * load(w + j));
 }
@@ -261,60 +279,64 @@ void Learner::step_shared(std::span<const Phase> phases) {
   Row ones, shares;
   for (const auto& [batch, n_rows] : phases) {
     for (int r = 0; r < n_rows; ++r) {
-      shares.push_back({int(ones.size()), batch.drift_share[r]});
+      shares.push_back({int(ones.size()), batch.drift_share(net_, r)});
       ones.push_back({int(ones.size()), 1});
     }
   }
-  float *total = vectors_[kSignalSum], *by_share = vectors_[kOffsetSum];
+  float *total = vectors_[kSignalSum], *by_share = vectors_[kSharedSignalSum];
   add_rows(ones, signals_, 0, width, from_zero, into(total));
-  if (net_.features.drift) add_rows(shares, signals_, 0, width, from_zero, into(by_share));
+  if (net_.drift) add_rows(shares, signals_, 0, width, from_zero, into(by_share));
 
-  const Moving hidden_bias{net_.hidden_bias, state_.hidden_velocity};
-  const Moving drift{vectors_[kDrift], vectors_[kDriftVelocity]};
-  const Moving mean_input{vectors_[kMeanInput], vectors_[kMeanInputVelocity]};
+  const Trainable hidden_bias{net_.hidden_bias, optimizer_.hidden_velocity};
+  const Trainable drift{vectors_[kDrift], vectors_[kDriftVelocity]};
+  const Trainable mean_input{vectors_[kMeanInput], vectors_[kMeanInputVelocity]};
   for (int j = 0; j < width; j += kLanes) {
-    const Floats mean_gradient = offset_share_ * load(total + j) - load(by_share + j);  // m'dW
+    const Floats mean_gradient = mean_row_share_ * load(total + j) - load(by_share + j);  // m'dW
     const Floats decay = rule_.decay * load(mean_input.position + j);
     hidden_bias.step(j, load(total + j) - mean_gradient + decay, {rule_.rate, rule_.momentum});
     drift.step(j, load(total + j), rule_);
     mean_input.step(j, mean_gradient, rule_);
   }
-  Moving{&drift_.bias, &drift_bias_velocity_}.step_bias(-dot(total, hidden_offset_, width), rule_);
+  Trainable{&drift_.bias, &drift_bias_velocity_}.step_bias(-dot(total, hidden_offset_, width),
+                                                           rule_);
 }
 
-void Learner::track_hidden_mean(Block probabilities, int n_rows) {
+void Learner::track_hidden_mean(DenseView means, const Batch& data) {
   constexpr float kRate = 0.01f;
-  float* l = state_.hidden_offset;
+  float* l = optimizer_.hidden_offset;
   if (!l) return;
-  Row mean(n_rows);
-  for (int r = 0; r < n_rows; ++r) mean[r] = {r, kRate / n_rows};
-  const auto kept = [l](int j) { return (1 - kRate) * load(l + j); };
-  add_rows(mean, probabilities, 0, net_.width(), kept, into(l));
+  Row mean(data.size());
+  for (int r = 0; r < data.size(); ++r) mean[r] = {r, kRate * data.weight(r) / data.size()};
+  const auto kept = [l, share = 1 - kRate * data.mean_weight()](int j) {
+    return share * load(l + j);
+  };
+  add_rows(mean, means, 0, net_.width(), kept, into(l));
 }
 
 bool Learner::settle() {
   const int width = net_.width();
-  const Layer& labels = net_.labels;
-  std::atomic<bool> sound = is_sound(net_.hidden_bias, net_.n_hidden);
-  for (int k = 0; k < labels.size; ++k) {
-    if (!is_sound(labels.weights[k], width) || !is_sound(labels.bias + k, 1)) sound = false;
-  }
-  for_each_row(context_, net_.features.size, width / 2, [&](int i, int) {
-    features_.refresh(i);
-    const Moving w = features_.weights(i), b = features_.bias(i);
-    if (net_.features.drift) {
-      add_scaled(w.position, shares_[i], vectors_[kDrift], width);
-      *b.position += shares_[i] * drift_.bias;
-      if (w.velocity) {
-        add_scaled(w.velocity, shares_[i], vectors_[kDriftVelocity], width);
-        *b.velocity += shares_[i] * drift_bias_velocity_;
+  std::atomic<bool> bounded = is_bounded(net_.hidden_bias, net_.n_hidden);
+  for (size_t b = 0; b < net_.blocks.size(); ++b) {
+    Block& block = net_.blocks[b];
+    for_each_row(context_, block.size, width / 2, [&](int i, int) {
+      descents_[b].refresh(i);
+      const Trainable weights = descents_[b].weights(i), bias = descents_[b].bias(i);
+      if (block.drift) {
+        const float share = block.drift_shares[i];
+        add_scaled(weights.position, share, vectors_[kDrift], width);
+        *bias.position += share * drift_.bias;
+        if (weights.velocity) {
+          add_scaled(weights.velocity, share, vectors_[kDriftVelocity], width);
+          *bias.velocity += share * drift_bias_velocity_;
+        }
       }
-    }
-    if (!is_sound(w.position, width) || !is_sound(b.position, 1)) sound = false;
-  });
-  net_.features.descent = nullptr;
-  net_.features.drift = nullptr;
-  return sound;
+      if (!is_bounded(weights.position, width) || !is_bounded(bias.position, 1)) bounded = false;
+    });
+    block.descent = nullptr;
+    block.drift = nullptr;
+  }
+  net_.drift = nullptr;
+  return bounded;
 }
 
 }  // namespace boltz

@@ -5,26 +5,25 @@
 //   dW_i = s_i sum_r (v_ri - m_i)(e_r - w_r l)    db_i = s_i sum_r w_r v_ri - dW_i . l
 //   dc = sum_r e_r - sum_i m_i dW_i
 // with step sizes s and, when centred, offsets m and l. The part of dW with m_i has rank one and
-// goes to the layer's Drift, so a step touches only the units that are on in some row.
+// goes to the network's Drift, so a step touches only the units that are on in some row.
 #pragma once
 
 #include "core/blocked.hpp"
-#include "rbm/columns.hpp"
+#include "rbm/column_index.hpp"
 
 namespace boltz {
 
 // What training keeps beside the parameters. Velocities are null without momentum.
-struct LearningState {
-  struct Velocities {
-    float* weights = nullptr;
-    float* bias = nullptr;
+struct Optimizer {
+  struct OfBlock {
+    const float* step_sizes = nullptr;  // s
+    const float* offset = nullptr;      // m, or null for zeros
+    float* weight_velocity = nullptr;
+    float* bias_velocity = nullptr;
   };
-  Velocities features, labels;
+  std::vector<OfBlock> blocks;     // as the network's
+  float* hidden_offset = nullptr;  // l, or null for zeros
   float* hidden_velocity = nullptr;
-  const float* step_sizes = nullptr;  // s
-  float label_step_size = 1;
-  const float* visible_offset = nullptr;  // m, or null for zeros
-  float* hidden_offset = nullptr;         // l, or null for zeros
 };
 
 // The first n_rows of a batch, whose signals follow those of the phases before.
@@ -35,11 +34,12 @@ struct Phase {
 
 class Learner {
  public:
-  // Hooks itself into `net` until settle(). A variance rate above 0 trains Gaussian variances.
-  Learner(const Context& context, Network& net, LearningState state, Rule rule,
+  // Hooks itself into `net` until settle(). A variance rate above 0 trains the variances of the
+  // units that have them.
+  Learner(const Context& context, Network& net, const Optimizer& optimizer, StepRule rule,
           float variance_rate = 0);
 
-  // Brings every site of the batch up to date, so that its weights can be read.
+  // Brings every site of the batch's features up to date, so that its weights can be read.
   void refresh(const Batch& batch);
 
   void begin_step(int n_signals);
@@ -62,14 +62,15 @@ class Learner {
   // This shortens the step to hold the gain to `limit`. The chains' signals start at `first_chain`.
   void limit_gain(int first_chain, float limit);
 
-  // Steps a label unit, given sum_r v_r e_r and sum_r v_r w_r. Units may step in parallel.
+  // Steps a label unit, given sum_r v_r e_r and sum_r v_r w_r. These come from the caller because
+  // a row's signal differs from class to class. Units may step in parallel.
   void step_label(int unit, const float* signal, float weight);
 
   // Steps the features and the hidden biases, and ends the step.
   void step(std::span<const Phase> phases);
 
-  // Moves l towards the mean of the data's hidden probabilities.
-  void track_hidden_mean(Block probabilities, int n_rows);
+  // Moves l towards the mean of the data's hidden means.
+  void track_hidden_mean(DenseView means, const Batch& data);
 
   // Writes all that is pending into the network's arrays. False if a parameter has diverged.
   bool settle();
@@ -81,30 +82,45 @@ class Learner {
     BlockedProduct product;
   };
 
-  void step_sparse(std::span<const Phase> phases, Range range, bool long_columns, Scratch& scratch);
-  void step_dense(std::span<const Phase> phases, Range range, Scratch& scratch);
-  void step_variance(int unit, const float* gradient, float mean_gap, float square_gap);
+  // Each steps the units of feature block b in a range.
+  void step_sparse(int b, std::span<const Phase> phases, Range range, bool long_columns,
+                   Scratch& scratch);
+  void step_dense(int b, std::span<const Phase> phases, Range range, Scratch& scratch);
+
+  void step_variance(int b, int unit, const float* gradient, float mean_gap, float square_gap);
   void step_shared(std::span<const Phase> phases);
   void start_drift();
 
   const Context& context_;
   Network& net_;
-  LearningState state_;
-  Rule rule_;
+  Optimizer optimizer_;
+  StepRule rule_;
   float variance_rate_;
-  Descent features_, labels_;
+  std::vector<Descent> descents_;  // by block
   PerWorker<Scratch> scratch_;
 
-  Dense signals_;  // e - w l
-  std::vector<float> weights_, bias_signals_;
+  Dense signals_;                    // e - w l, by row
+  std::vector<float> weights_;       // w
+  std::vector<float> bias_signals_;  // w - (e - w l) . l, which a row adds to its units' biases
   std::vector<float> zeros_;
   float* hidden_offset_;
 
-  // The drift, and W'm, whose decay the hidden biases make up for. Each has a velocity.
-  enum { kDrift, kDriftVelocity, kMeanInput, kMeanInputVelocity, kSignalSum, kOffsetSum, kVectors };
+  // Vectors with an entry for each hidden unit.
+  enum {
+    kDrift,
+    kDriftVelocity,
+    // m'W, the hidden input of the mean row. Weight decay shrinks it, and a centred model must not
+    // shift for that, so each step adds the loss to the hidden biases. It is tracked step by step,
+    // since computing it would read every weight.
+    kMeanInput,
+    kMeanInputVelocity,
+    kSignalSum,        // of this step's signals
+    kSharedSignalSum,  // the same, each times its row's share of the drift
+    kVectors
+  };
   Dense vectors_;
-  std::vector<float> shares_;  // -s m
-  float offset_share_ = 0;     // m . shares
+  std::vector<std::vector<float>> drift_shares_;  // -s m, by block
+  float mean_row_share_ = 0;                      // of the drift: m . shares
   float drift_bias_velocity_ = 0;
   Drift drift_{};
 };

@@ -1,40 +1,39 @@
 // An RBM, as views of arrays that the caller owns:
-//   -E(v, h) = v'Wh + b'v + c'h - own_energy(v), summed over the features and the labels.
+//   -E(v, h) = c'h + the sum over the visible blocks of v'Wh + b'v - own_energy(v).
 #pragma once
 
-#include <variant>
-
 #include "rbm/descent.hpp"
-#include "rbm/units/bernoulli.hpp"
-#include "rbm/units/gaussian.hpp"
-#include "rbm/units/softmax.hpp"
+#include "rbm/units/units.hpp"
 
 namespace boltz {
 
-using Units = std::variant<Bernoulli, Gaussian, Softmax>;
-
 // Centring moves every row of weights along one shared direction. Training keeps that movement
-// here and leaves the rows alone: unit i's true weights are weights[i] + share[i] * drift.weights,
-// and its true bias is bias[i] + share[i] * drift.bias.
+// here and leaves the rows alone: with its share s of the drift, a unit's true weights are its
+// stored ones plus s * weights, and likewise its bias.
 struct Drift {
-  const float* share;
   float* weights;
   float bias = 0;
 };
 
 // Visible units of one type, each with a row of weights to the hidden units.
-struct Layer {
+struct Block {
   Units units;
   int size = 0;
-  Block weights;
+  DenseView weights;
   float* bias = nullptr;
   const float* base_bias = nullptr;  // the bias at infinite temperature; null for zeros
+  int first_column = 0;              // of the data
 
   // Set during training only.
-  Descent* descent = nullptr;  // a row must be refreshed through this before it is read
-  const Drift* drift = nullptr;
+  Descent* descent = nullptr;    // a row must be refreshed through this before it is read
+  const Drift* drift = nullptr;  // null unless the block is centred
+  const float* drift_shares = nullptr;
 
   int width() const { return int(weights.stride); }
+
+  Matrix columns_of(const Matrix& X) const {
+    return X.column_range(first_column, first_column + size);
+  }
 
   Range site(int unit) const {
     return std::visit([&](const auto& type) { return type.site(unit); }, units);
@@ -43,7 +42,7 @@ struct Layer {
   float drift_share(const Row& row) const {
     float total = 0;
     if (drift) {
-      for (const auto [i, value] : row) total += drift->share[i] * value;
+      for (const auto [i, value] : row) total += drift_shares[i] * value;
     }
     return total;
   }
@@ -63,14 +62,24 @@ struct Layer {
 
 // Hidden units from n_hidden up to width() are padding: no weights, and a bias of kNever.
 struct Network {
-  Layer features;
-  Layer labels;  // one softmax group, or several Bernoulli units a class; empty without classes
-  int units_per_class = 1;
+  std::vector<Block> blocks;  // the features, in the order of their columns, and then any labels
+  int n_classes = 0;          // above 0, the last block has as many units for each class
   int n_hidden = 0;
   float* hidden_bias = nullptr;
+  const Drift* drift = nullptr;  // set during training, if any block is centred
 
-  int width() const { return features.width(); }
-  int n_classes() const { return labels.size / units_per_class; }
+  int width() const { return blocks[0].width(); }
+  int n_feature_blocks() const { return int(blocks.size()) - (n_classes > 0); }
+  const Block& labels() const { return blocks.back(); }
+  int units_per_class() const { return labels().size / n_classes; }
+
+  int n_features() const {
+    const Block& last = blocks[n_feature_blocks() - 1];
+    return last.first_column + last.size;
+  }
 };
+
+// By block, what the thinned sampler needs for each unit. A block without them takes Gibbs sweeps.
+using Hazards = std::vector<std::span<const float>>;
 
 }  // namespace boltz

@@ -1,6 +1,5 @@
 #include "rbm/partition.hpp"
 
-#include <numbers>
 #include <stdexcept>
 
 #include "rbm/chains.hpp"
@@ -10,9 +9,10 @@ namespace {
 
 // log sum_state exp(term), where write_terms(first, terms) gives the terms of a run of states.
 template <class WriteTerms>
-double log_sum_over(const Context& context, double n_states, int other_layer,
+double log_sum_over(const Context& context, double n_states, int n_other_units,
                     WriteTerms write_terms) {
-  const int64_t run = std::clamp((1 << 24) / other_layer, 16, 4096);
+  if (n_states > 0x1p62) throw std::invalid_argument("the layer has too many states to sum over");
+  const int64_t run = std::clamp((1 << 24) / n_other_units, 16, 4096);
   std::vector<double> terms;
   double total = -INFINITY;
   for (int64_t first = 0; first < int64_t(n_states); first += run) {
@@ -25,41 +25,61 @@ double log_sum_over(const Context& context, double n_states, int other_layer,
   return total;
 }
 
+// Adds log sum_v exp(input . v - own_energy(v)) over the whole visible layer to out[row].
+void add_log_normalizers(std::span<VisibleConditional> conditionals, Condition condition,
+                         double* out) {
+  for (VisibleConditional& conditional : conditionals)
+    conditional.add_log_normalizers(condition, out);
+}
+
+double n_states(const Block& block) {
+  return std::visit([&](const auto& units) { return units.n_states(block.size); }, block.units);
+}
+
 double sum_over_hidden(const Context& context, const Network& net) {
-  VisibleConditional conditional(context, net.features);
+  auto conditionals = conditionals_of(context, net);
   Hidden hidden;
   const auto write_terms = [&](int64_t first, int n, double* terms) {
     hidden.resize(n, net.width());
-    for_each_row(context, n, 100, [&](int r, int) {
-      hidden.rows[r].clear();
-      Bernoulli().write_state(first + r, hidden.rows[r]);
+    for_each_row(context, n, 130, [&](int r, int) {
+      hidden_units::write_state(first + r, hidden.rows[r]);
       hidden.fill(r);
-    });
-    conditional.log_normalizers({hidden}, terms);
-    for_each_row(context, n, 30, [&](int r, int) {
+      terms[r] = 0;
       for (const Entry unit : hidden.rows[r]) terms[r] += net.hidden_bias[unit.index];
     });
+    add_log_normalizers(conditionals, {hidden}, terms);
   };
-  return log_sum_over(context, std::exp2(net.n_hidden), net.features.size, write_terms);
+  return log_sum_over(context, hidden_units::n_states(net.n_hidden), net.n_features(), write_terms);
 }
 
-double sum_over_visible(const Context& context, const Network& net, const auto& units) {
-  const Layer& layer = net.features;
-  Batch batch;
+// A state's number has one digit for each block, in the base of that block's number of states.
+double sum_over_visible(const Context& context, const Network& net) {
+  Batch batch(net);
   Dense input;
   const auto write_terms = [&](int64_t first, int n, double* terms) {
-    batch.rows.resize(n);
-    for_each_row(context, n, 100, [&](int r, int) {
-      batch.rows[r].clear();
-      units.write_state(first + r, batch.rows[r]);
-    });
-    batch.finish(context, layer);
+    uint64_t place = 1;
+    for (size_t b = 0; b < net.blocks.size(); ++b) {
+      const Block& block = net.blocks[b];
+      const uint64_t base = uint64_t(n_states(block));
+      std::vector<Row>& rows = batch.blocks[b].rows;
+      rows.resize(n);
+      for_each_row(context, n, 100, [&](int r, int) {
+        rows[r].clear();
+        const uint64_t digit = (first + r) / place % base;
+        std::visit([&](const auto& units) { units.write_state(digit, rows[r]); }, block.units);
+      });
+      batch.blocks[b].finish(context, block);
+      place *= base;
+    }
     hidden_input(context, net, batch, input);
     for_each_row(context, n, 2 * net.width(), [&](int r, int) {
-      terms[r] = sum_softplus(net.width(), from(input[r])) - layer.energy(batch.rows[r]);
+      terms[r] =
+          hidden_units::log_normalizer(net.width(), from(input[r])) - batch.feature_energy(net, r);
     });
   };
-  return log_sum_over(context, units.n_states(layer.size), net.width(), write_terms);
+  double n_visible_states = 1;
+  for (const Block& block : net.blocks) n_visible_states *= n_states(block);
+  return log_sum_over(context, n_visible_states, net.width(), write_terms);
 }
 
 // log Z at beta = 0, where the padding counts as hidden units too.
@@ -68,24 +88,16 @@ double base_log_partition(const Context& context, const Network& net) {
   off.resize(1, net.width());
   off.fill(0);
   const float beta[] = {0};
-  double visible;
-  VisibleConditional(context, net.features).log_normalizers({off, beta}, &visible);
-  return visible + net.width() * std::numbers::ln2;
+  auto conditionals = conditionals_of(context, net);
+  double total = hidden_units::log_normalizer_without_input(net.width());
+  add_log_normalizers(conditionals, {off, beta}, &total);
+  return total;
 }
 
 }  // namespace
 
 double exact_log_partition(const Context& context, const Network& net, bool over_hidden) {
-  const auto n_visible_states = [&](const auto& units) {
-    return units.n_states(net.features.size);
-  };
-  if ((over_hidden ? std::exp2(net.n_hidden) : std::visit(n_visible_states, net.features.units)) >
-      0x1p62) {
-    throw std::invalid_argument("the layer has too many states to sum over");
-  }
-  if (over_hidden) return sum_over_hidden(context, net);
-  return std::visit([&](const auto& units) { return sum_over_visible(context, net, units); },
-                    net.features.units);
+  return over_hidden ? sum_over_hidden(context, net) : sum_over_visible(context, net);
 }
 
 void anneal(const Context& context, const Network& net, const Matrix* initial, int n_temperatures,
@@ -98,7 +110,7 @@ void anneal(const Context& context, const Network& net, const Matrix* initial, i
   Chains chains(context, net);
   for_each_chunk(context, out.size(), [&](int64_t first, int n) {
     if (initial) {
-      chains.features.read(context, net.features, *initial, first, n);
+      chains.visible.read(context, net, *initial, first, n);
     } else {
       chains.start_hot(n, key(first)(0));
     }

@@ -23,15 +23,15 @@ class ThinnedSampler::Exponentials {
   int left_ = 0;
 };
 
-ThinnedSampler::ThinnedSampler(const Context& context, const Layer& layer,
+ThinnedSampler::ThinnedSampler(const Context& context, const Block& block,
                                std::span<const float> hazards)
     : context_(context),
-      layer_(layer),
-      cumulative_(layer.size + 1),
-      log_rates_(layer.size),
+      block_(block),
+      cumulative_(block.size + 1),
+      log_rates_(block.size),
       scratch_(context) {
-  for (int i = 0; i < layer.size; ++i) cumulative_[i + 1] = cumulative_[i] + hazards[i];
-  for_each_row(context, layer.size, 50,
+  for (int i = 0; i < block.size; ++i) cumulative_[i + 1] = cumulative_[i] + hazards[i];
+  for_each_row(context, block.size, 50,
                [&](int i, int) { log_rates_[i] = std::log(-std::expm1(-hazards[i])); });
 }
 
@@ -39,7 +39,7 @@ ThinnedSampler::ThinnedSampler(const Context& context, const Layer& layer,
 Range ThinnedSampler::strip_range(int strip, int n_strips) const {
   const auto cut = [&](int k) {
     const auto at = std::ranges::lower_bound(cumulative_, cumulative_.back() * k / n_strips);
-    return k == n_strips ? layer_.size : int(at - cumulative_.begin());
+    return k == n_strips ? block_.size : int(at - cumulative_.begin());
   };
   return {cut(strip), cut(strip + 1)};
 }
@@ -64,13 +64,13 @@ void ThinnedSampler::add_looks(Range range, int n_chains, Exponentials& draws,
 
 // Units are visited in order, once for all chains, so each row of weights is fetched once. The
 // outcome of a test is a coin toss to the branch predictor, so the loop does not branch on it.
-void ThinnedSampler::sample(Given given, Key key, Batch& visible) {
-  const int n = visible.size(), width = layer_.width();
+void ThinnedSampler::sample(Condition condition, Key key, States& visible) {
+  const int n = visible.size(), width = block_.width();
   const double n_looks = cumulative_.back() * n;
   const int n_strips = int(std::clamp(std::sqrt(n_looks / 64), 1.0, 64.0));
-  pieces_.reset(n_strips, n);
-  drift_inputs(context_, layer_, given.hidden, drift_);
-  bits_.pack(context_, given.hidden);
+  strips_.reset(n_strips, n);
+  drift_inputs(context_, block_, condition.hidden, drift_);
+  bits_.pack(context_, condition.hidden);
   const auto task = [&](int strip, int worker) {
     auto& [index, last_unit, on] = scratch_[worker];
     const Range range = strip_range(strip, n_strips);
@@ -84,24 +84,24 @@ void ThinnedSampler::sample(Given given, Key key, Batch& visible) {
     const auto columns = index.sort();
     for (size_t k = 0; k < columns.size(); ++k) {
       const int i = columns[k].unit;
-      if (k + 1 < columns.size()) prefetch(layer_.weights[columns[k + 1].unit], width);
-      if (layer_.descent) layer_.descent->refresh(i);
-      const float* w = layer_.weights[i];
-      const float bias = layer_.bias[i], share = layer_.drift ? layer_.drift->share[i] : 0;
+      if (k + 1 < columns.size()) prefetch(block_.weights[columns[k + 1].unit], width);
+      if (block_.descent) block_.descent->refresh(i);
+      const float* w = block_.weights[i];
+      const float bias = block_.bias[i], share = block_.drift ? block_.drift_shares[i] : 0;
       for (const auto [chain, was_on] : columns[k].entries) {
         if (std::exchange(last_unit[chain], i) == i) continue;
         float a = bias + share * drift_[chain] + bits_.dot(chain, w);
-        if (!given.betas.empty()) a = tempered(layer_, i, a, given.betas[chain]);
+        if (!condition.betas.empty()) a = tempered(block_, i, a, condition.betas[chain]);
         // Minus an exponential draw is the logarithm of a uniform one.
         on[n_on] = {chain, i};
         n_on += a - log_rates_[i] > (2 * was_on - 1) * draws.next();
       }
     }
     for (const auto& [chain, i] : std::span(on.data(), n_on))
-      pieces_[{strip, chain}].push_back({i, 1});
+      strips_[{strip, chain}].push_back({i, 1});
   };
   parallel_for(context_, n_strips, (n_looks + visible.n_entries) * (40 + width / 8), task);
-  pieces_.join(context_, layer_, visible);
+  strips_.join(context_, block_, visible);
 }
 
 }  // namespace boltz

@@ -6,7 +6,7 @@
 // e^a, so p(v | h) is exactly invariant. Only units that are on or looked at need their input.
 #pragma once
 
-#include "rbm/columns.hpp"
+#include "rbm/column_index.hpp"
 #include "rbm/hidden_bits.hpp"
 #include "rbm/visible.hpp"
 
@@ -14,10 +14,10 @@ namespace boltz {
 
 class ThinnedSampler {
  public:
-  ThinnedSampler(const Context& context, const Layer& layer, std::span<const float> hazards);
+  ThinnedSampler(const Context& context, const Block& block, std::span<const float> hazards);
 
   // One step from `visible`, which must be binary, in place.
-  void sample(Given given, Key key, Batch& visible);
+  void sample(Condition condition, Key key, States& visible);
 
  private:
   struct Scratch {
@@ -31,12 +31,12 @@ class ThinnedSampler {
   void add_looks(Range range, int n_chains, Exponentials& draws, ColumnIndex& index) const;
 
   const Context& context_;
-  const Layer& layer_;
+  const Block& block_;
   std::vector<double> cumulative_;  // of the hazards, from 0
   std::vector<float> log_rates_, drift_;
   PerWorker<Scratch> scratch_;
   HiddenBits bits_;
-  Pieces pieces_;
+  StripRows strips_;
 };
 
 }  // namespace boltz

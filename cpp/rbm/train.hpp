@@ -6,23 +6,26 @@
 namespace boltz {
 
 // The objective is discriminative * log p(y | x) + generative * log p(x, y).
-struct Settings {
-  Rule rule;
+struct StepSettings {
+  StepRule rule;
   float variance_rate = 0;
   float gain_limit = INFINITY;  // see Learner::limit_gain
   float discriminative = 0, generative = 1;
   int batch_size = 100;
   int n_sweeps = 1;
-  bool persistent = true;          // otherwise chains start from each batch, and keep its groups
-  int n_temperatures = 1;          // above 1, persistent chains are tempered
-  std::span<const float> hazards;  // selects the thinned sampler
+  bool persistent = true;  // otherwise chains start from each batch, and lack what it lacks
+  int n_temperatures = 1;  // above 1, persistent chains are tempered
+  Hazards hazards;
   uint64_t seed = 0, first_step = 0;
 };
 
-struct Examples {
+// A feature that is missing from a row takes no part in its energy or gradient, which needs chains
+// that start from the rows. A missing label is summed over.
+struct TrainingRows {
   const Matrix& X;
   std::span<const int64_t> order;    // the rows to visit
-  const int32_t* classes = nullptr;  // of each row of X
+  const int32_t* classes = nullptr;  // of each row of X, or kNoClass
+  const float* weights = nullptr;    // of each row of X, with a mean of 1; null when all are 1
 };
 
 // Persistent chains, level after level of temperature. After CD, the last batch's chains.
@@ -31,12 +34,12 @@ struct ChainState {
 };
 
 // Both return false if the parameters diverged, and leave them whole when interrupted.
-bool train(const Context& context, Network net, LearningState state, const Settings& settings,
-           Examples examples, ChainState& chains);
+bool train(const Context& context, Network net, const Optimizer& optimizer,
+           const StepSettings& settings, TrainingRows rows, ChainState& chains);
 
 // The delta rule of the wake-sleep algorithm, for a directed layer and pairs of rows (v, h). It
 // raises log p(h | v) when `upward`, and log p(v | h) otherwise.
-bool train_directed(const Context& context, Network net, LearningState state,
-                    const Settings& settings, const Matrix& V, const Matrix& H, bool upward);
+bool train_directed(const Context& context, Network net, const Optimizer& optimizer,
+                    const StepSettings& settings, const Matrix& V, const Matrix& H, bool upward);
 
 }  // namespace boltz

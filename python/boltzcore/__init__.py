@@ -1,17 +1,17 @@
 """Fast stochastic networks for high-dimensional sparse data."""
 
 from . import datasets
-from ._encoder import WhatWhereEncoder
+from ._encoder.what_where import WhatWhereEncoder
+from ._models.classifier import RBMClassifier
+from ._models.dbn import DBN, DBNClassifier
+from ._models.rbm import BernoulliRBM, GaussianRBM, SoftmaxRBM
+from ._models.recommender import RBMRecommender
 from ._pairwise.boltzmann import BoltzmannMachine
 from ._pairwise.hopfield import HopfieldNetwork
 from ._pairwise.ising import IsingModel
 from ._pairwise.willshaw import WillshawMemory
-from ._rbm.classifier import RBMClassifier
-from ._rbm.dbn import DBN, DBNClassifier
-from ._rbm.machines import BernoulliRBM, GaussianRBM, SoftmaxRBM
-from ._rbm.recommender import RBMRecommender
 from ._runtime import show_config
-from ._saving import load
+from ._storage.saving import load
 from ._version import __version__
 
 __all__ = [

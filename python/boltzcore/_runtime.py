@@ -1,6 +1,5 @@
-"""Threads, seeds and memory: what a call into the core may use."""
+"""Threads and seeds: what a call into the core may use."""
 
-import os
 from functools import cache
 from numbers import Integral
 
@@ -35,16 +34,6 @@ def resolve_seed(random_state: Seed) -> int:
         "random_state must be None, a non-negative int, a RandomState or a Generator, "
         f"got {random_state!r}"
     )
-
-
-def check_memory(n_bytes: float, what: str) -> None:
-    """Refuse what cannot fit: the system would grant the pages, then kill the process."""
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if n_bytes > total:
-        raise MemoryError(
-            f"{what} needs {n_bytes / 1e9:,.1f} GB of memory, "
-            f"and this machine has {total / 1e9:,.1f} GB"
-        )
 
 
 def show_config() -> None:

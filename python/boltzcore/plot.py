@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from ._checks import check_choice, check_int
-from ._images import check_images
-from ._matrix import MatrixLike
+from ._data.images import check_images
+from ._data.matrix import MatrixLike
 
 try:
     from matplotlib import colormaps, pyplot

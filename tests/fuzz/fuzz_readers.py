@@ -24,7 +24,7 @@ import scipy.sparse as sp
 
 with atheris.instrument_imports(include=["boltzcore"]):
     import boltzcore as bc
-    from boltzcore import _model_file
+    from boltzcore._storage import model_file
 
 sys.path.append(str(Path(__file__).parents[1]))
 import every_model
@@ -66,7 +66,7 @@ def model_target(path):
     contents = []
     for model in [*map(every_model.fitted, every_model.NAMES), odd]:
         model.save(path)
-        contents.append(_model_file.read_model_file(path))
+        contents.append(model_file.read_model_file(path))
     whole = path.read_bytes()
 
     def read(data):
@@ -91,8 +91,8 @@ def reseal(document, tensors, data):
         else:
             name = choose.PickValueInList(sorted(tensors))
             tensors[name] = edit_tensor(tensors[name], choose)
-    document["tensors"] = _model_file.checksum_tensors(tensors)
-    return safetensors.numpy.save(tensors, {_model_file.KEY: _model_file.seal(document)})
+    document["tensors"] = model_file.checksum_tensors(tensors)
+    return safetensors.numpy.save(tensors, {model_file.KEY: model_file.seal(document)})
 
 
 def slots(parent, key):

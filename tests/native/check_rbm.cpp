@@ -20,10 +20,10 @@ void expect(bool truth, const char* what) {
 
 double free_energy(const Network& net, const Row& row) {
   double energy = 0;
-  for (const auto [i, value] : row) energy -= net.features.bias[i] * value;
+  for (const auto [i, value] : row) energy -= net.blocks[0].bias[i] * value;
   for (int j = 0; j < net.n_hidden; ++j) {
     double input = net.hidden_bias[j];
-    for (const auto [i, value] : row) input += net.features.weights[i][j] * value;
+    for (const auto [i, value] : row) input += net.blocks[0].weights[i][j] * value;
     energy -= softplus(input);
   }
   return energy;
@@ -56,7 +56,7 @@ void check_against_enumeration(bool thinned) {
 
   const std::vector<float> hazards(thinned ? kUnits : 0, 0.7f);
   const SparseRows samples =
-      gibbs({2}, net, {.n_chains = kChains, .n_sweeps = 60, .hazards = hazards});
+      gibbs({2}, net, {.n_chains = kChains, .n_sweeps = 60, .hazards = {hazards}});
   std::vector<int> counts(1 << kUnits);
   for (int r = 0; r < kChains; ++r) {
     int state = 0;
@@ -72,52 +72,67 @@ void check_against_enumeration(bool thinned) {
   }
 }
 
-enum Kind { kGibbs, kThinned, kGaussian, kSoftmax, kLabelled };
+enum Kind { kGibbs, kThinned, kGaussian, kSoftmax, kLabelled, kMixed };
 
 // Trains with momentum and decay, uses the result, and returns all the numbers that came of it.
 std::vector<double> exercise(Kind kind, int n_visible, int n_hidden, int n_levels, int n_threads) {
   const Context context{n_threads};
-  OwnedNetwork net(n_visible, n_hidden, 0.05f, -3, -1), labels(3, n_hidden, 0.5f, 0, 0);
-  OwnedNetwork velocity(n_visible, n_hidden, 0, 0, 0), label_velocity(3, n_hidden, 0, 0, 0);
+  OwnedNetwork net(n_visible, n_hidden, 0.05f, -3, -1), extra(3, n_hidden, 0.5f, 0, 0);
+  OwnedNetwork velocity(n_visible, n_hidden, 0, 0, 0), extra_velocity(3, n_hidden, 0, 0, 0);
   std::vector<float> precision = net.ones, hidden_velocity(net.width());
   const int32_t groups[] = {0, 1, 4, n_visible}, label_group[] = {0, 3};
-  if (kind == kSoftmax) net.features.units = Softmax{groups};
+  const Gaussian gaussian{{}, precision.data(), net.zeros.data(), net.ones.data()};
+  Optimizer optimizer = net.centred();
+  optimizer.blocks[0].weight_velocity = velocity.weights.data;
+  optimizer.blocks[0].bias_velocity = velocity.bias.data();
+  optimizer.hidden_velocity = hidden_velocity.data();
+  if (kind == kSoftmax) net.blocks[0].units = Softmax{{}, groups};
   if (kind == kGaussian) {
-    net.features.units = Gaussian{{}, precision.data(), net.zeros.data(), net.ones.data()};
+    net.blocks[0].units = gaussian;
+    optimizer.blocks[0].offset = nullptr;
   }
+  const auto add_three_units = [&](Units units) {
+    net.blocks.push_back({units, 3, extra.weights, extra.bias.data(), nullptr, n_visible});
+    optimizer.blocks.push_back(
+        {extra.ones.data(), nullptr, extra_velocity.weights.data, extra_velocity.bias.data()});
+  };
+  if (kind == kMixed) add_three_units(gaussian);
+  const int n_features = net.n_features();
   const SparseRows samples = gibbs(context, net, {.n_chains = 45});
-  const Matrix X = matrix_of(samples, n_visible);
-  if (kind == kLabelled) net.labels = {Softmax{label_group}, 3, labels.weights, labels.bias.data()};
+  const Matrix X = matrix_of(samples, n_features);
+  if (kind == kLabelled) {
+    add_three_units(Softmax{{}, label_group});
+    net.n_classes = 3;
+  }
 
-  LearningState state = net.centred();
-  state.features = {velocity.weights.data, velocity.bias.data()};
-  state.labels = {label_velocity.weights.data, label_velocity.bias.data()};
-  state.hidden_velocity = hidden_velocity.data();
-  const std::vector<float> hazards(kind == kThinned ? n_visible : 0, 0.1f);
-  const Settings settings{.rule = {0.001f, 0.5f, 0.01f},
-                          .variance_rate = kind == kGaussian ? 0.01f : 0,
-                          .discriminative = float(kind == kLabelled),
-                          .batch_size = 20,
-                          .persistent = n_levels > 0,
-                          .n_temperatures = std::max(1, n_levels),
-                          .hazards = hazards};
-  if (kind == kGaussian) state.visible_offset = nullptr;
+  const std::vector<float> hazards(kind == kThinned || kind == kMixed ? n_visible : 0, 0.1f);
+  const StepSettings settings{.rule = {0.001f, 0.5f, 0.01f},
+                              .variance_rate = kind == kGaussian || kind == kMixed ? 0.01f : 0,
+                              .discriminative = float(kind == kLabelled),
+                              .batch_size = 20,
+                              .persistent = n_levels > 0,
+                              .n_temperatures = std::max(1, n_levels),
+                              .hazards = {hazards}};
   std::vector<int64_t> order(X.n_rows);
   std::iota(order.begin(), order.end(), 0);
   std::vector<int32_t> classes;
-  for (int64_t r : order) classes.push_back(r % 3);
+  std::vector<float> weights;
+  for (int64_t r : order) {
+    classes.push_back(r % 4 == 3 ? kNoClass : r % 4);
+    weights.push_back(r % 3);
+  }
   ChainState chains{std::vector<Row>(7 * n_levels), std::vector<Row>(7 * n_levels)};
-  const Examples examples{X, order, kind == kLabelled ? classes.data() : nullptr};
-  expect(train(context, net, state, settings, examples, chains), "finite parameters");
+  const TrainingRows rows{X, order, kind == kLabelled ? classes.data() : nullptr, weights.data()};
+  expect(train(context, net, optimizer, settings, rows, chains), "finite parameters");
 
   std::vector<double> out(3 * X.n_rows);
   if (kind == kLabelled) {
     predict_exact(context, net, X, out.data());
   } else {
-    pseudo_likelihood(context, net, X, {.single = true}, &out[0], &out[X.n_rows]);
+    pseudo_likelihood(context, net, X, {}, &out[0], &out[X.n_rows]);
     anneal(context, net, nullptr, 3, Key(0), std::span(out).last(5));
-    std::vector<float> means(X.n_rows * n_visible);
-    impute(context, net, X, 2, Key(0), {means.data(), n_visible});
+    std::vector<float> means(X.n_rows * n_features);
+    impute(context, net, X, 2, 0, {means.data(), n_features});
     out.insert(out.end(), means.begin(), means.end());
   }
   out.insert(out.end(), net.weights[0], net.weights[n_visible]);
@@ -133,7 +148,7 @@ int main() {
     }
   }
   for (bool thinned : {false, true}) check_against_enumeration(thinned);
-  for (Kind kind : {kGibbs, kThinned, kGaussian, kSoftmax, kLabelled}) {
+  for (Kind kind : {kGibbs, kThinned, kGaussian, kSoftmax, kLabelled, kMixed}) {
     for (const auto& [n_visible, n_hidden] : {std::pair(7, 1), {97, 257}, {2049, 33}}) {
       for (int n_levels : {0, 1, 3}) {
         expect(exercise(kind, n_visible, n_hidden, n_levels, 1) ==

@@ -81,8 +81,8 @@ bool follows_its_law(Dynamics dynamics, Order order, int copies, float filler, i
   for (int call = 0; call < n_calls; ++call) {
     std::vector<int8_t> spins(per_call * n, 1), again = spins;
     const Schedule schedule{dynamics, order, {&kTemperature, 1}, kSweeps};
-    run_chains({1}, view(couplings, n), schedule, {per_call, spins.data(), field}, call);
-    run_chains({3}, view(couplings, n), schedule, {per_call, again.data(), field}, call);
+    run_chains({1}, {view(couplings, n)}, schedule, {per_call, spins.data(), field}, call);
+    run_chains({3}, {view(couplings, n)}, schedule, {per_call, again.data(), field}, call);
     if (spins != again) return false;
     for (size_t k = 0; k < spins.size(); k += kSpins) {
       ++counts[(spins[k] > 0) + 2 * (spins[k + 1] > 0) + 4 * (spins[k + 2] > 0)];

@@ -22,15 +22,13 @@ struct OwnedNetwork : Network {
       }
     }
     std::fill_n(hidden_biases.begin(), n, hidden_start);
-    features = {Bernoulli{}, n_visible, weights, bias.data()};
+    blocks.push_back({Bernoulli{}, n_visible, weights, bias.data()});
     n_hidden = n;
     hidden_bias = hidden_biases.data();
-    labels.weights.stride = padded(n);
   }
 
-  LearningState centred() {
-    return {.step_sizes = ones.data(),
-            .visible_offset = means.data(),
+  Optimizer centred() {
+    return {.blocks = {{.step_sizes = ones.data(), .offset = means.data()}},
             .hidden_offset = hidden_means.data()};
   }
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-import spin_oracle as oracle
 from scipy.special import expit
 
+import spin_oracle as oracle
 from boltzcore import BoltzmannMachine
 from boltzcore._pairwise import phases
 from boltzcore._pairwise.learning import Learner, Settings

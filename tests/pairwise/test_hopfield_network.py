@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-import spin_oracle as oracle
 from sklearn.exceptions import ConvergenceWarning
 
+import spin_oracle as oracle
 from boltzcore import HopfieldNetwork
 from stats import assert_distribution, state_index
 

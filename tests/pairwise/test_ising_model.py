@@ -7,11 +7,11 @@ import threading
 import numpy as np
 import pytest
 import scipy.sparse as sp
-import spin_oracle as oracle
 
 import boltzcore as bc
+import spin_oracle as oracle
 from boltzcore import IsingModel, _core
-from boltzcore._matrix import view
+from boltzcore._data.matrix import view
 from stats import assert_mean
 
 J, H = oracle.random_model(12)
@@ -193,6 +193,7 @@ def test_an_edited_model_cannot_crash():
 def test_the_binding_checks_every_shape(change):
     arguments = {
         "couplings": view(np.zeros((2, 2))),
+        "scale": 1.0,
         "fields": np.zeros((1, 2), np.float32),
         "spins": np.ones((3, 2), np.int8),
         "temperatures": np.ones(1),

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import scipy.sparse as sp
-import spin_oracle as oracle
 from scipy.special import ellipk, expit
 
+import spin_oracle as oracle
 from boltzcore import IsingModel
 from stats import assert_counts, assert_distribution, assert_estimate, state_index
 

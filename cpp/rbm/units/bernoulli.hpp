@@ -5,7 +5,9 @@
 
 namespace boltz {
 
-struct Bernoulli : IndependentUnits {
+struct Bernoulli : UnitDefaults {
+  static constexpr bool kThinnable = true;
+
   void sample(Inputs in, Random& random, Row& out) const {
     uint64_t on = 0;
     for (int k = 0; k < in.size(); k += kLanes) {

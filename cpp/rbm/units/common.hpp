@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/dense.hpp"
-#include "core/random.hpp"
+#include "rbm/units/hidden.hpp"
 
 namespace boltz {
 
@@ -23,7 +23,7 @@ struct Inputs : Range {
 
 // One row's hidden input, from which the effect of changing a site follows.
 struct Blanket {
-  Block weights;
+  DenseView weights;
   const float* bias;
   const float* hidden_input;
   int width;
@@ -31,20 +31,35 @@ struct Blanket {
   // log sum_h exp(h . input), after adding change(j) to the input.
   template <class Change>
   double log_hidden_sum(Change change) const {
-    return sum_softplus(width, [&](int j) { return load(hidden_input + j) + change(j); });
+    return hidden_units::log_normalizer(width,
+                                        [&](int j) { return load(hidden_input + j) + change(j); });
   }
 
   double unchanged = log_hidden_sum(from_zero);
 };
 
-// Defaults for types whose units are independent given the hidden layer.
-struct IndependentUnits {
-  static constexpr bool kGrouped = false;
+// What a type does unless it says otherwise.
+struct UnitDefaults {
+  static constexpr bool kGrouped = false;    // its sites are groups, and an empty one is missing
+  static constexpr bool kDense = false;      // every unit has an entry in a row, even a zero
+  static constexpr bool kThinnable = false;  // the thinned sampler can move it
 
   Range site(int unit) const { return {unit, unit + 1}; }
+
+  // Turns a row of the data into the engine's values, in place.
   void prepare(Row&, int) const {}
+
   double own_energy(const Row&) const { return 0; }
+
+  // What a step of 1 in the engine's value is in the data's own units.
   float unit_length(int) const { return 1; }
+
+  // Trains a unit's variance, and returns the factor by which its weights and bias must follow.
+  // `slope` is the likelihood's as those scale up, and `square_gap` is the mean of the unit's
+  // square in the data less that in the chains.
+  float step_variance(int /*unit*/, float /*rate*/, float /*slope*/, float /*square_gap*/) const {
+    return 1;
+  }
 };
 
 }  // namespace boltz

@@ -7,7 +7,9 @@
 
 namespace boltz {
 
-struct Gaussian : IndependentUnits {
+struct Gaussian : UnitDefaults {
+  static constexpr bool kDense = true;
+
   float* precision;
   const float* shift;
   const float* scale;
@@ -28,6 +30,18 @@ struct Gaussian : IndependentUnits {
     double total = 0;
     for (const auto [i, x] : row) total += 0.5 * precision[i] * x * x;
     return total;
+  }
+
+  // A gradient step in the logarithm of the precision that holds the conditional means fixed. A
+  // precision that a change of scale has left outside its range may only move towards it.
+  float step_variance(int unit, float rate, float slope, float square_gap) const {
+    constexpr float kLowest = 0.25f, kHighest = 100, kLongestStep = 0.1f;
+    const float p = precision[unit];
+    const float step = std::clamp(rate * (slope - p * square_gap / 2), -kLongestStep, kLongestStep);
+    const float lowest = std::fmin(p, kLowest), highest = std::fmax(p, kHighest);
+    const float factor = std::clamp(p * std::exp(step), lowest, highest) / p;
+    precision[unit] *= factor;
+    return factor;
   }
 
   void sample(Inputs in, Random& random, Row& out) const {
@@ -69,7 +83,8 @@ struct Gaussian : IndependentUnits {
       Floats total{};
       for (int j = 0; j < blanket.width; j += kLanes) {
         const Floats wj = load(w + j);
-        total += wj * sigmoid(load(blanket.hidden_input + j) + float(x - unit.value) * wj);
+        total +=
+            wj * hidden_units::mean(load(blanket.hidden_input + j) + float(x - unit.value) * wj);
       }
       return (b + sum(total)) / p;
     };

@@ -5,7 +5,7 @@
 
 namespace boltz {
 
-struct Softmax {
+struct Softmax : UnitDefaults {
   static constexpr bool kGrouped = true;
 
   std::span<const int32_t> starts;  // of each group, and then the number of units
@@ -14,13 +14,6 @@ struct Softmax {
     const auto next = std::upper_bound(starts.begin(), starts.end(), unit);
     return {next[-1], *next};
   }
-
-  void prepare(Row& row, int) const {
-    std::erase_if(row, [](Entry entry) { return std::isnan(entry.value); });
-  }
-
-  double own_energy(const Row&) const { return 0; }
-  float unit_length(int) const { return 1; }
 
   // The unit with the largest input plus Gumbel noise is a draw from the softmax.
   void sample(Inputs in, Random& random, Row& out) const {

@@ -1,8 +1,10 @@
+from typing import Any
+
 import numpy as np
 
-from .._rbm.network import Network
 from .matrix import Matrix
 
+Network = Any  # as in _engine/network.py
 _Csr = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def hidden_probabilities(network: Network, X: Matrix, n_threads: int, /) -> np.ndarray: ...
@@ -11,12 +13,11 @@ def energies(network: Network, X: Matrix, H: Matrix | None, n_threads: int, /) -
 def pseudo_likelihood(
     network: Network,
     X: Matrix,
-    units_on: bool,
     weights: Matrix,
+    *,
     classes: np.ndarray | None,
     with_error: bool,
     n_threads: int,
-    /,
 ) -> np.ndarray: ...
 def score_one_site(network: Network, X: Matrix, seed: int, n_threads: int, /) -> np.ndarray: ...
 def predict_exact(network: Network, X: Matrix, n_threads: int, /) -> np.ndarray: ...
@@ -26,14 +27,14 @@ def predict_votes(
 def gibbs(
     network: Network,
     n_chains: int,
+    *,
     initial: Matrix | None,
     classes: np.ndarray | None,
     keep_labels: bool,
     n_sweeps: int,
-    hazards: np.ndarray | None,
+    hazards: list[np.ndarray | None],
     seed: int,
     n_threads: int,
-    /,
 ) -> _Csr: ...
 def sample_visible(network: Network, H: Matrix, seed: int, n_threads: int, /) -> _Csr: ...
 def impute(

@@ -4,6 +4,7 @@ from .matrix import Matrix
 
 def advance(
     couplings: Matrix,
+    scale: float,
     fields: np.ndarray,
     spins: np.ndarray,
     temperatures: np.ndarray,

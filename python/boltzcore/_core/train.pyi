@@ -1,21 +1,31 @@
+from typing import Any
+
 import numpy as np
 
-from .._rbm.network import Network
-from .._rbm.trainer import Learning, Settings
 from .matrix import Matrix
 
+Network = Any  # as in _engine/network.py
+Optimizer = Any  # as in _training/epoch.py
+StepSettings = Any  # as in _training/epoch.py
 _Csr = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def initialize(
-    network: Network, deviations: np.ndarray, means: np.ndarray, seed: int, n_threads: int, /
+    network: Network,
+    block: int,
+    deviations: np.ndarray,
+    means: np.ndarray,
+    seed: int,
+    n_threads: int,
+    /,
 ) -> None: ...
 def train(
     network: Network,
-    learning: Learning,
-    settings: Settings,
+    optimizer: Optimizer,
+    settings: StepSettings,
     X: Matrix,
     order: np.ndarray,
     classes: np.ndarray | None,
+    weights: np.ndarray | None,
     chain_features: Matrix,
     chain_hidden: Matrix,
     n_threads: int,
@@ -23,8 +33,8 @@ def train(
 ) -> tuple[bool, _Csr, _Csr]: ...
 def train_directed(
     network: Network,
-    learning: Learning,
-    settings: Settings,
+    optimizer: Optimizer,
+    settings: StepSettings,
     V: Matrix,
     H: Matrix,
     upward: bool,

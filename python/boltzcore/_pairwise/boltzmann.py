@@ -1,6 +1,6 @@
 """The general Boltzmann machine."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit, logsumexp
@@ -11,9 +11,11 @@ from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from .._checks import check_choice, check_int, check_real
-from .._matrix import MatrixLike
-from .._runtime import Seed, check_memory, resolve_threads
-from .._saving import Saveable
+from .._data.matrix import MatrixLike
+from .._guard import changes, reads
+from .._memory import check_memory
+from .._runtime import Seed, resolve_threads
+from .._storage.saving import Saveable, loadable
 from . import phases
 from .inputs import check_features, check_rows, check_values, dense_rows, generator
 from .learning import Learner, Settings
@@ -22,6 +24,7 @@ _MAX_EXACT_UNITS = 28  # in a likelihood
 _CHAINS_PER_IMPUTATION = 256
 
 
+@loadable
 class BoltzmannMachine(Saveable, BaseEstimator):
     """0/1 units, all connected, with ``p(s)`` proportional to ``exp(s'Ws/2 + b's)``.
 
@@ -64,6 +67,13 @@ class BoltzmannMachine(Saveable, BaseEstimator):
     array([[1., 1.]])
     """
 
+    _state_keys: ClassVar = {
+        "weights_": "weights_",
+        "biases_": "biases_",
+        "n_features_in_": "n_features_in_",
+        "generator": "_rng",
+    }
+
     def __init__(
         self,
         n_hidden: int = 0,
@@ -91,6 +101,7 @@ class BoltzmannMachine(Saveable, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    @changes
     def fit(self, X: MatrixLike, y: None = None) -> "BoltzmannMachine":
         """Learn the distribution of the 0/1 rows of `X`, shape (n_samples, n_features)."""
         settings = Settings(
@@ -118,6 +129,7 @@ class BoltzmannMachine(Saveable, BaseEstimator):
         self.weights_, self.biases_, self._rng = learner.weights, learner.biases, rng
         return self
 
+    @reads
     def sample(
         self, n_samples: int, *, n_sweeps: int = 1000, random_state: Seed = None
     ) -> np.ndarray:
@@ -128,6 +140,7 @@ class BoltzmannMachine(Saveable, BaseEstimator):
         states = self._run_chains(self.weights_, self.biases_, n_samples, n_sweeps, rng)
         return states[:, : self.n_features_in_].copy()
 
+    @reads
     def impute(
         self,
         X: MatrixLike,
@@ -161,6 +174,7 @@ class BoltzmannMachine(Saveable, BaseEstimator):
                 values[np.ix_(rows, unknown)] = means[:, : len(unknown)]
         return values
 
+    @reads
     def log_likelihood(self, X: MatrixLike) -> np.ndarray:
         """The exact log-probability of each row, for up to 28 units, 20 of them hidden."""
         visible = self._check_data(X)

@@ -4,11 +4,13 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.utils import gen_batches
 
 from .. import _core
-from .._matrix import view
-from .._runtime import check_memory, resolve_threads
+from .._data.matrix import view
+from .._memory import check_memory
+from .._runtime import resolve_threads
 
 MAX_SWEEPS = 2**62
 ORDERS = ("sequential", "random", "synchronous")
@@ -46,6 +48,7 @@ def advance(
     *,
     rng: np.random.Generator,
     n_threads: int | None,
+    scale: float = 1.0,
     dynamics: str = "gibbs",
     order: str = "sequential",
     seconds: float = 0.0,
@@ -53,17 +56,23 @@ def advance(
 ) -> Records:
     """Advance each row of `spins` in place. `fields` has one row, or one for each chain.
 
+    The couplings count `scale` times, and a dense array of them is read in place.
     The temperatures share the sweeps equally, or `seconds` if that is positive and there is
     to be a sweep at all.
     """
     check_memory(16 * len(spins) * n_records, f"a record of {n_records} sweeps")
     # A power of two brings any problem into float32's range, and rounds nothing.
-    largest = max(abs(couplings).max(), np.abs(fields).max(), 1e-300)
+    largest = max(scale * couplings.max(), -scale * couplings.min(), np.abs(fields).max(), 1e-300)
     unit = math.ldexp(0.5, math.frexp(largest)[1])
     with np.errstate(over="ignore"):
         temperatures = np.atleast_1d(temperatures) / unit
+    if sp.issparse(couplings):
+        couplings, scale = couplings / (unit / scale), 1.0
+    else:
+        couplings, scale = np.require(couplings, np.float64, ("C", "A")), scale / unit
     energies, magnetizations, endings = _core.pairwise.advance(
-        view(couplings / unit, "couplings"),
+        view(couplings, "couplings"),
+        scale,
         np.ascontiguousarray(np.atleast_2d(fields) / unit, dtype=np.float32),
         spins,
         np.ascontiguousarray(temperatures, dtype=np.float64),

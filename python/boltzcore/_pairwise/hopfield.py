@@ -1,27 +1,30 @@
 """The Hopfield network."""
 
-import warnings
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from .._checks import check_choice, check_flag, check_int, check_real
-from .._matrix import MatrixLike
-from .._runtime import Seed, check_memory
-from .._saving import Saveable
+from .._data.matrix import MatrixLike
+from .._guard import changes, reads
+from .._memory import check_memory
+from .._runtime import Seed
+from .._storage.saving import Saveable, loadable
+from .._warnings import warn
 from .engine import ORDERS, OUT_OF_SWEEPS, TWO_CYCLE, advance, energies_of
 from .inputs import as_rows, check_features, check_values, dense_rows, generator
+from .storage_rules import hebbian, pseudo_inverse
 
 _CAPACITY = {"hebbian": 0.138, "pseudo_inverse": 1.0}  # patterns a unit
 _CUES_PER_CALL = 1024
 
 
+@loadable
 class HopfieldNetwork(Saveable, BaseEstimator):
     """An associative memory whose patterns are minima of the energy ``-s'Ws/2``.
 
@@ -54,6 +57,14 @@ class HopfieldNetwork(Saveable, BaseEstimator):
     _off: int  # what stood for -1 in the patterns
     _rng: np.random.Generator
 
+    _state_keys: ClassVar = {
+        "weights_": "weights_",
+        "patterns_": "patterns_",
+        "n_features_in_": "n_features_in_",
+        "off_value": "_off",
+        "generator": "_rng",
+    }
+
     def __init__(
         self,
         rule: str = "hebbian",
@@ -67,19 +78,23 @@ class HopfieldNetwork(Saveable, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    @changes
     def fit(self, patterns: MatrixLike, y: None = None) -> "HopfieldNetwork":
         """Store `patterns`, of shape (n_patterns, n_features), in place of any others."""
         return self._store(patterns, reset=True)
 
+    @changes
     def partial_fit(self, patterns: MatrixLike, y: None = None) -> "HopfieldNetwork":
         """Store `patterns` beside the others."""
         return self._store(patterns, reset=not hasattr(self, "weights_"))
 
+    @reads
     def energy(self, states: MatrixLike) -> np.ndarray:
         """The energy of each row of `states`, shape (n, n_features)."""
         spins, _ = self._check_states(states, "states")
         return energies_of(self.weights_, np.zeros(self.n_features_in_), spins)
 
+    @reads
     def recall(
         self,
         cues: MatrixLike,
@@ -118,16 +133,16 @@ class HopfieldNetwork(Saveable, BaseEstimator):
         rng = self._rng if random_state is None else generator(random_state)
 
         n = self.n_features_in_
-        couplings = self.weights_ * n  # in float32, Hebbian ones are then whole: ties are exact
         batches = []
         with tqdm(desc="Recalling", total=len(spins), unit="cue", disable=not self.verbose) as bar:
             for batch in gen_batches(len(spins), _CUES_PER_CALL):
                 records = advance(
-                    couplings,
+                    self.weights_,
                     np.zeros(n),
                     spins[batch],
                     temperature * n,
                     n_sweeps,
+                    scale=n,  # in float32, Hebbian weights are then whole: ties are exact
                     dynamics="gibbs" if temperature else "descent",
                     order=order,
                     n_records=n_records,
@@ -149,7 +164,7 @@ class HopfieldNetwork(Saveable, BaseEstimator):
             energies = energies[:, : 2 + changes.max(initial=-1)]
         return states, energies[rows]
 
-    def _store(self, patterns: MatrixLike, reset: bool) -> "HopfieldNetwork":
+    def _store(self, patterns: MatrixLike, *, reset: bool) -> "HopfieldNetwork":
         rule = check_choice("rule", self.rule, _CAPACITY)
         spins, off = _read_spins(patterns, "patterns", -1 if reset else self._off)
         n = spins.shape[1]
@@ -157,23 +172,13 @@ class HopfieldNetwork(Saveable, BaseEstimator):
             check_features(self, patterns, "patterns", n)
             spins = np.concatenate([self.patterns_, spins])
         rng = generator(self.random_state) if reset else self._rng
-        check_memory(8 * n * (3 * n + len(spins)), f"a network of {n} units")
+        check_memory(8 * n * (n + min(n, len(spins))) + 2 * spins.size, f"a network of {n} units")
         if len(spins) > max(1, _CAPACITY[rule] * n):
-            warnings.warn(
+            warn(
                 f"{len(spins)} patterns exceed the capacity of {n} units under rule={rule!r}, "
                 f"about {_CAPACITY[rule] * n:.0f}: recall will make errors",
-                stacklevel=3,
             )
-        S = spins.astype(np.float64)
-        if rule == "hebbian":
-            weights = S.T @ S / n
-        else:
-            with threadpool_limits(1, "blas"):  # its rounding varies with its threads
-                _, sizes, directions = np.linalg.svd(S, full_matrices=False)
-                basis = directions[sizes > 1e-10 * sizes[0]]
-                weights = basis.T @ basis  # projects onto the span of the patterns
-            weights[np.abs(weights) < 1e-12] = 0  # or rounding alone could decide a unit
-        np.fill_diagonal(weights, 0)
+        weights = hebbian(spins) if rule == "hebbian" else pseudo_inverse(spins)
         check_features(self, patterns, "patterns", n, reset=reset)
         self.weights_, self.patterns_, self._off, self._rng = weights, spins, off, rng
         return self
@@ -204,4 +209,4 @@ def _warn_of_endings(endings: np.ndarray, n_sweeps: int) -> None:
         (OUT_OF_SWEEPS, f"had not settled after n_sweeps={n_sweeps}"),
     ]:
         if count := np.count_nonzero(endings == ending):
-            warnings.warn(f"{count} of {len(endings)} cues {what}", ConvergenceWarning, 3)
+            warn(f"{count} of {len(endings)} cues {what}", ConvergenceWarning)

@@ -7,8 +7,9 @@ import scipy.sparse as sp
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import validate_data
 
-from .._matrix import MatrixLike, check_matrix, view
-from .._runtime import Seed, check_memory, resolve_seed
+from .._data.matrix import MatrixLike, check_matrix, view
+from .._memory import check_memory
+from .._runtime import Seed, resolve_seed
 
 
 def generator(random_state: Seed) -> np.random.Generator:

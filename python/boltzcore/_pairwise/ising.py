@@ -1,15 +1,16 @@
 """The Ising model."""
 
 import time
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._checks import check_choice, check_int, check_real
-from .._matrix import MatrixLike, view
-from .._runtime import Seed, check_memory
-from .._saving import Saveable
+from .._data.matrix import MatrixLike, view
+from .._memory import check_memory
+from .._runtime import Seed
+from .._storage.saving import Saveable, loadable
 from .engine import MAX_SWEEPS, ORDERS, advance, energies_of, random_spins
 from .inputs import check_couplings, check_finite, check_numbers, check_spins, generator
 from .lattice import flat_field, lattice_links
@@ -17,6 +18,7 @@ from .results import Annealed, ThermalAverages, mean_of, variance_of
 from .schedules import MAX_LEVELS, resolve_schedule
 
 
+@loadable
 class IsingModel(Saveable):
     """Spins of -1 and +1 with the energy ``-s'Js/2 - h's``.
 
@@ -37,6 +39,8 @@ class IsingModel(Saveable):
     >>> IsingModel.lattice((4, 4)).anneal(random_state=0).energies[0].item()
     -32.0
     """
+
+    _state_keys: ClassVar = {"couplings": "couplings", "field": "field"}
 
     def __init__(self, couplings: MatrixLike, field: Any = 0.0) -> None:
         self.couplings = check_couplings(couplings)

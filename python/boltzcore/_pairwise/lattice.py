@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._checks import check_flag, check_int
-from .._runtime import check_memory
+from .._memory import check_memory
 
 
 def lattice_links(shape: Any, periodic: bool) -> sp.coo_array:

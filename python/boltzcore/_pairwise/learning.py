@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import logit
 
-from .._runtime import check_memory
+from .._memory import check_memory
 from . import phases
 from .phases import Moments
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit, logsumexp, softmax
 from sklearn.utils import gen_batches
 
-from .._runtime import check_memory
+from .._memory import check_memory
 from .engine import advance
 
 MAX_ENUMERATED = 20

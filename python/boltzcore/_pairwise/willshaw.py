@@ -1,8 +1,7 @@
 """Willshaw's associative memory."""
 
-import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,14 +10,18 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from .. import _core
-from .._matrix import MatrixLike, view
-from .._runtime import Seed, check_memory, resolve_threads
-from .._saving import Saveable
+from .._data.matrix import MatrixLike, view
+from .._guard import changes, reads
+from .._memory import check_memory
+from .._runtime import Seed, resolve_threads
+from .._storage.saving import Saveable, loadable
+from .._warnings import warn
 from .inputs import as_rows, check_features, check_rows, check_values
 
 _ROWS_PER_CALL = 4096
 
 
+@loadable
 class WillshawMemory(Saveable, BaseEstimator):
     """A binary matrix that associates sparse 0/1 patterns, at one bit a weight.
 
@@ -50,6 +53,13 @@ class WillshawMemory(Saveable, BaseEstimator):
     bits_: np.ndarray
     n_outputs_: int
 
+    _state_keys: ClassVar = {
+        "bits_": "bits_",
+        "n_outputs_": "n_outputs_",
+        "load_": "load_",
+        "n_features_in_": "n_features_in_",
+    }
+
     def __init__(
         self, *, n_threads: int | None = None, random_state: Seed = None, verbose: int = 0
     ) -> None:
@@ -57,6 +67,7 @@ class WillshawMemory(Saveable, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    @changes
     def fit(self, X: MatrixLike, Y: MatrixLike = None) -> "WillshawMemory":
         """Store the rows of `X`, shape (n, n_features), in place of any others.
 
@@ -64,10 +75,12 @@ class WillshawMemory(Saveable, BaseEstimator):
         """
         return self._store(X, Y, reset=True)
 
+    @changes
     def partial_fit(self, X: MatrixLike, Y: MatrixLike = None) -> "WillshawMemory":
         """Store more pairs beside the others."""
         return self._store(X, Y, reset=not hasattr(self, "bits_"))
 
+    @reads
     def recall(self, cues: MatrixLike) -> sp.csr_array:
         """For each cue, fire the outputs linked to the most of its units, if to any.
 
@@ -90,7 +103,7 @@ class WillshawMemory(Saveable, BaseEstimator):
             answers.append(sp.csr_array((ones, indices, indptr), (end - begin, self.n_outputs_)))
         return sp.vstack(answers, format="csr")
 
-    def _store(self, X: MatrixLike, Y: MatrixLike, reset: bool) -> "WillshawMemory":
+    def _store(self, X: MatrixLike, Y: MatrixLike, *, reset: bool) -> "WillshawMemory":
         x = _check_patterns(X, "X")
         y = x if Y is None else _check_patterns(Y, "Y")
         (n_rows, n_inputs), n_outputs = x.shape, y.shape[1]
@@ -101,21 +114,22 @@ class WillshawMemory(Saveable, BaseEstimator):
             if n_outputs != self.n_outputs_:
                 raise ValueError(f"Y must have {self.n_outputs_} columns, got {n_outputs}")
         shape = n_inputs, -(-n_outputs // 64)
-        check_memory(16 * shape[0] * shape[1], f"a memory of {n_inputs} x {n_outputs} weights")
-        bits = np.zeros(shape, dtype=np.uint64) if reset else self.bits_.copy()
         pairs, n_threads = (view(x), view(y, "Y")), resolve_threads(self.n_threads)
+        if reset:
+            check_memory(8 * shape[0] * shape[1], f"a memory of {n_inputs} x {n_outputs} weights")
+            bits = np.zeros(shape, dtype=np.uint64)
+        else:  # in place: a pair that is stored twice, after an interrupt, changes nothing
+            bits = np.require(self.bits_, requirements="W")
         for begin, end in self._batches("Storing", n_rows):
             _core.memory.store(bits, *pairs, begin, end, n_threads)
-
-        load = _core.memory.count_bits(bits) / (n_inputs * n_outputs)
-        if load > 0.5:
-            warnings.warn(
-                f"the memory is past its capacity: {load:.0%} of its weights are set, and above "
-                "50% recall fills with false bits. Store fewer or sparser patterns",
-                stacklevel=3,
-            )
         check_features(self, X, "X", n_inputs, reset=reset)
-        self.bits_, self.n_outputs_, self.load_ = bits, n_outputs, load
+        self.bits_, self.n_outputs_ = bits, n_outputs
+        self.load_ = _core.memory.count_bits(bits) / (n_inputs * n_outputs)
+        if self.load_ > 0.5:
+            warn(
+                f"the memory is past its capacity: {self.load_:.0%} of its weights are set, and "
+                "above 50% recall fills with false bits. Store fewer or sparser patterns"
+            )
         return self
 
     def _batches(self, task: str, n_rows: int) -> Iterator[tuple[int, int]]:

@@ -7,8 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._checks import check_int, check_real
-from .._matrix import MatrixLike, check_matrix, view
-from .._runtime import Seed, check_memory, resolve_seed
+from .._data.matrix import MatrixLike, check_matrix, view
+from .._memory import check_memory
+from .._runtime import Seed, resolve_seed
 
 
 def make_sparse_normal(

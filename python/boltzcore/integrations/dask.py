@@ -1,5 +1,6 @@
 """Training over a Dask array. Needs ``pip install boltzcore[dask]``."""
 
+from contextlib import closing
 from typing import Any, TypeVar
 
 import dask.array as da
@@ -7,16 +8,18 @@ import numpy as np
 from distributed import Client
 
 from .._checks import check_int
-from .._rbm.base import BaseRBM
-from .._rbm.classifier import RBMClassifier
-from .._rbm.examples import Job
-from .._rbm.labels import class_numbers, labelled_job
-from ._dask.cluster import Cluster, ClusterJob
-from ._dask.shares import Survey
+from .._data.labels import class_numbers
+from .._guard import changing
+from .._models.classifier import RBMClassifier
+from .._models.rbm import RBM
+from .._models.rbm_fit import RBMFit, arguments_of, check_data, starts_warm, units_to_train
+from .._training.loop import run_fit
+from ._dask.cluster import Cluster
+from ._dask.cluster_fit import ClusterFit
 
 __all__ = ["fit"]
 
-_Model = TypeVar("_Model", bound=BaseRBM)
+_Model = TypeVar("_Model", bound=RBM | RBMClassifier)
 
 
 def fit(
@@ -46,46 +49,32 @@ def fit(
     average_every : int
         The most mini-batches that a worker takes between averages. Every epoch ends with one.
     """
-    if not isinstance(estimator, BaseRBM):
+    if not isinstance(estimator, RBM | RBMClassifier):
         raise TypeError(
             "estimator must be a BernoulliRBM, GaussianRBM, SoftmaxRBM or RBMClassifier, got "
             f"{type(estimator).__name__}. Apply earlier steps or layers to X with map_blocks"
         )
-    warm, average_every = estimator._is_warm(), check_int("average_every", average_every)
-    if isinstance(estimator, RBMClassifier) and estimator.early_stopping:
+    arguments, average_every = arguments_of(estimator), check_int("average_every", average_every)
+    if arguments.patience:
         raise ValueError("early_stopping must be False to train over a Dask array, got True")
     X = _row_blocks(X)
     y = _label_blocks(y, X) if isinstance(estimator, RBMClassifier) else None
     cluster = Cluster(client, estimator.n_threads)
-
-    def prepare() -> Job:
-        units = estimator._network.features.units if warm else estimator._new_units(X.shape[1])
-        survey = cluster.deal(X, y, units)
-        job = estimator._job(survey.sample, None, warm)
-        classes = None
-        if isinstance(estimator, RBMClassifier):
-            classes, job = _with_labels(job, survey, estimator.classes_ if warm else None)
-            estimator.classes_ = classes
-        return ClusterJob(
-            job.units,
-            job.train,
-            cluster=cluster,
-            overall=survey.columns,
-            classes=classes,
-            average_every=average_every,
+    with changing(estimator), closing(cluster):
+        is_warm = starts_warm(estimator)
+        summary = cluster.deal(
+            X, y, units_to_train(estimator, arguments, X.shape[1], is_warm=is_warm)
         )
-
-    try:
-        estimator._fit_in_stages(prepare, None, None, warm)
-    finally:
-        cluster.release()
+        data = check_data(estimator, arguments, summary.sample, None, is_warm=is_warm)
+        if y is not None:
+            classes = estimator.classes_ if is_warm else np.unique(summary.classes)
+            class_numbers(
+                summary.classes, classes
+            )  # refuses a label that a warm model has not seen
+            data = data.labelled(summary.sample_labels, classes=classes)
+        local = RBMFit.planned(estimator, arguments, data, summary.statistics, is_warm=is_warm)
+        run_fit(estimator, ClusterFit(**vars(local), cluster=cluster, average_every=average_every))
     return estimator
-
-
-def _with_labels(job: Job, survey: Survey, known: np.ndarray | None) -> tuple[np.ndarray, Job]:
-    classes = np.unique(survey.classes) if known is None else known
-    class_numbers(survey.classes, classes)  # refuses a label that a warm model has not seen
-    return labelled_job(job, survey.sample_labels, None, classes, None)
 
 
 def _row_blocks(X: da.Array) -> da.Array:

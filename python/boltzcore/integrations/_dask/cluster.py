@@ -1,10 +1,8 @@
-"""The client's side: deals the blocks to the workers, and builds each epoch's graph."""
+"""The client's side: the workers, and the blocks that are dealt to each."""
 
 import math
 import warnings
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 import dask
@@ -14,12 +12,9 @@ from dask import delayed
 from dask.delayed import Delayed
 from distributed import Client, get_client
 
-from ..._rbm.columns import Columns
-from ..._rbm.examples import Job
-from ..._rbm.trainer import Trainer
-from ..._rbm.units import Units
+from ..._engine.units import Units
 from ..._runtime import resolve_threads
-from . import rounds, shares
+from . import shares
 
 SAMPLE_ROWS = 256  # come to the client, for the history and the labels' first biases
 
@@ -41,8 +36,8 @@ class Cluster:
         self.shares: list[Delayed] = []
         self.sizes: list[int] = []
 
-    def deal(self, X: da.Array, y: da.Array | None, units: Units) -> shares.Survey:
-        """Give each block to the worker with the fewest rows, and survey them all there."""
+    def deal(self, X: da.Array, y: da.Array | None, units: list[Units]) -> shares.Summary:
+        """Give each block to the worker with the fewest rows, and summarise them there."""
         hands: list[list[int]] = [[] for _ in self.homes]
         sizes = np.zeros(len(hands), int)
         for number in np.flatnonzero(X.chunks[0]).tolist():
@@ -50,7 +45,7 @@ class Cluster:
             sizes[sizes.argmin()] += X.chunks[0][number]
         self.sizes = sizes[sizes > 0].tolist()
         blocks, labels = X.to_delayed().ravel(), None if y is None else y.to_delayed()
-        surveys = []
+        summaries = []
         for k, hand in enumerate(filter(None, hands)):
             with self.at_home(k):
                 share = delayed(shares.collect)(
@@ -61,8 +56,8 @@ class Cluster:
                 self.shares.append(self.client.persist(share) if self.client else share.persist())
                 n_sample = min(self.sizes[k], math.ceil(SAMPLE_ROWS * self.sizes[k] / len(X)))
                 arguments = hand, opaque(units), n_sample, self.threads(k)
-                surveys.append(delayed(shares.survey)(self.shares[k], *arguments))
-        return shares.Survey.joined(self.compute(surveys))
+                summaries.append(delayed(shares.summarize)(self.shares[k], *arguments))
+        return shares.Summary.joined(self.compute(summaries))
 
     def at_home(self, share: int) -> AbstractContextManager[None]:
         """Tasks made in this block prefer the share's worker, and run anywhere if it is gone."""
@@ -90,57 +85,11 @@ class Cluster:
             for future in futures:  # a traceback would keep them running
                 future.release()
 
-    def release(self) -> None:
+    def close(self) -> None:
         self.shares.clear()
 
     def _threads_by_worker(self) -> dict[str, int]:
         return dict(self.client.nthreads()) if self.client else {"here": resolve_threads(None)}
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClusterJob(Job):
-    """A job whose rows are on a cluster. Its own `train` is a small sample of them."""
-
-    cluster: Cluster
-    overall: Columns
-    classes: np.ndarray | None
-    average_every: int
-    chains: dict[int, Any] = field(default_factory=dict)
-
-    def columns(self, n_threads: int) -> Columns:
-        return self.overall
-
-    def run_epoch(self, trainer: Trainer, epoch: int, n_epochs: int) -> None:
-        cluster, batch_size = self.cluster, trainer.options.batch_size
-        cluster.replace_lost_workers()
-        n_batches = [math.ceil(size / batch_size) for size in cluster.sizes]
-        n_rounds = math.ceil(max(n_batches) / self.average_every)
-        plan: list[list[rounds.Shift]] = [[] for _ in range(n_rounds)]
-        orders = []
-        for k, size in enumerate(cluster.sizes):
-            seed = (trainer.seed, trainer.state.n_steps, k) if trainer.options.shuffle else None
-            with cluster.at_home(k):
-                orders.append(delayed(rounds.epoch_order)(size, seed))
-            cuts = np.minimum(np.arange(n_rounds + 1) * n_batches[k] // n_rounds * batch_size, size)
-            for shifts, (start, stop) in zip(plan, pairwise(cuts.tolist()), strict=True):
-                if start < stop:
-                    shifts.append(
-                        rounds.Shift(
-                            k, start, stop, self.classes, epoch, n_epochs, cluster.threads(k)
-                        )
-                    )
-
-        model = opaque(rounds.Replica(trainer, self.chains))
-        for shifts in plan:
-            replicas = []
-            for shift in shifts:
-                with cluster.at_home(k := shift.share):
-                    arguments = cluster.shares[k], orders[k], opaque(shift)
-                    replicas.append(delayed(rounds.train)(model, *arguments))
-            model = delayed(rounds.average)(opaque(shifts), *replicas)
-        (result,) = cluster.compute([model])
-        rounds.adopt(trainer, result.trainer)
-        self.chains.update(result.chains)
 
 
 def opaque(value: Any) -> Delayed:

@@ -5,28 +5,30 @@ Dask may run a task twice, or share its input with another, so no task changes i
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from ..._matrix import view
-from ..._rbm.examples import Examples
-from ..._rbm.labels import labelled
-from ..._rbm.trainer import Trainer
-from ..._saving import Saveable
+from ..._data.labels import class_numbers
+from ..._engine.rows import Rows
+from ..._storage.state import State
+from ..._training.epoch import train_epoch
+from ..._training.plan import Plan
+from ..._training.state import Chains, FittedRBM
+from ..._training.streams import STEPS
 from .shares import Share, take
 
 
 @dataclass
 class Replica:
-    """The model, and persistent chains by share. Chains are never averaged."""
+    """The RBM's state, and persistent chains by share. Chains are never averaged."""
 
-    trainer: Trainer
-    chains: dict[int, tuple[Any, Any]]
+    state: State
+    chains: dict[int, Chains]
 
     def __sizeof__(self) -> int:  # Dask weighs transfers by it
-        return sum(array.nbytes for array in _learned(self.trainer))
+        return sum(array.nbytes for array in _learned(self.state))
 
 
 @dataclass(frozen=True)
@@ -36,9 +38,8 @@ class Shift:
     share: int
     start: int  # in the epoch's order of the share's rows
     stop: int
-    classes: np.ndarray | None
+    classes: np.ndarray  # empty without labels
     epoch: int
-    n_epochs: int
     n_threads: int
 
 
@@ -46,52 +47,39 @@ def epoch_order(n_rows: int, seed: tuple[int, ...] | None) -> np.ndarray:
     return np.arange(n_rows) if seed is None else np.random.default_rng(seed).permutation(n_rows)
 
 
-def train(before: Replica, share: Share, order: np.ndarray, shift: Shift) -> Replica:
-    trainer = copy.deepcopy(before.trainer)
-    state = trainer.state
-    if shift.share in before.chains:
-        state.chain_features, state.chain_hidden = before.chains[shift.share]
-    trainer.seed = int(np.random.default_rng([trainer.seed, shift.share]).integers(2**63))
-    trainer.options.n_threads = shift.n_threads
+def train(before: Replica, plan: Plan, share: Share, order: np.ndarray, shift: Shift) -> Replica:
+    rbm = FittedRBM.from_state(**before.state)
+    assert rbm.training
+    rbm.training.chains = before.chains.get(shift.share, rbm.training.chains)
     X, labels = take(share, order[shift.start : shift.stop])
-    examples = Examples(X, view(X), np.arange(X.shape[0]), state.columns.has_missing)
-    if shift.classes is not None:
-        examples = labelled(examples, labels, shift.classes)
-    trainer.run_epoch(examples, shift.epoch, shift.n_epochs)
-    trainer.seed = before.trainer.seed
-    chains = before.chains | {shift.share: (state.chain_features, state.chain_hidden)}
-    return Replica(trainer, chains)
+    rows = replace(
+        Rows.of(X), classes=None if labels is None else class_numbers(labels, shift.classes)
+    )
+    plan = replace(plan, arguments=replace(plan.arguments, n_threads=shift.n_threads))
+    seed = int(np.random.default_rng([rbm.streams.fixed(STEPS), shift.share]).integers(2**63))
+    train_epoch(rbm, plan, rows, shift.epoch, seed)
+    return Replica(rbm.state(), before.chains | {shift.share: rbm.training.chains})
 
 
 def average(shifts: list[Shift], *replicas: Replica) -> Replica:
     """The mean of the results of these shifts, weighted by their rows."""
-    mean, n_rows = copy.deepcopy(replicas[0]), 0
+    mean, n_rows = Replica(copy.deepcopy(replicas[0].state), dict(replicas[0].chains)), 0
     for shift, replica in zip(shifts, replicas, strict=True):
         n_rows += shift.stop - shift.start
         weight = np.float32((shift.stop - shift.start) / n_rows)
         if weight < 1:
             # A running mean leaves exact what all replicas agree on, such as the data's scale.
-            for total, array in zip(_learned(mean.trainer), _learned(replica.trainer), strict=True):
+            for total, array in zip(_learned(mean.state), _learned(replica.state), strict=True):
                 total += weight * (array - total)
         mean.chains[shift.share] = replica.chains[shift.share]
-    mean.trainer.state.n_steps = max(replica.trainer.state.n_steps for replica in replicas)
+    mean.state["training"]["n_steps"] = max(x.state["training"]["n_steps"] for x in replicas)
     return mean
 
 
-def adopt(trainer: Trainer, result: Trainer) -> None:
-    """Copy what `result` has learned into the arrays of `trainer`."""
-    for target, array in zip(_learned(trainer), _learned(result), strict=True):
-        target[...] = array
-    own, state = trainer.state, result.state
-    own.chain_features, own.chain_hidden = state.chain_features, state.chain_hidden
-    own.n_steps = state.n_steps
-
-
-def _learned(trainer: Trainer) -> Iterator[np.ndarray]:
+def _learned(state: Any) -> Iterator[np.ndarray]:
     """The parameters, their velocities and the centring offsets: every float32 array."""
-    parts: list[Any] = [trainer.network, trainer.state]
-    for part in parts:
-        if isinstance(part, Saveable):
-            parts += (value for _, value in sorted(vars(part).items()))
-        elif isinstance(part, np.ndarray) and part.dtype == np.float32:
-            yield part
+    if isinstance(state, dict | list):
+        for part in state.values() if isinstance(state, dict) else state:
+            yield from _learned(part)
+    elif isinstance(state, np.ndarray) and state.dtype == np.float32:
+        yield state

@@ -9,28 +9,28 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from ..._matrix import check_matrix
-from ..._rbm.columns import Columns
-from ..._rbm.examples import Examples
-from ..._rbm.labels import find_classes
-from ..._rbm.units import Units
+from ..._data.labels import check_labels, find_classes
+from ..._data.matrix import check_matrix
+from ..._data.statistics import ColumnStatistics
+from ..._engine.rows import Rows
+from ..._engine.units import Units
 
 # Blocks of rows, and the labels of them all. Dask can measure a tuple, and so avoids moving it.
 Share = tuple[list[Any], np.ndarray | None]
 
 
 @dataclass
-class Survey:
+class Summary:
     """What the client needs to know of the rows to begin a fit."""
 
-    columns: Columns
+    statistics: ColumnStatistics
     sample: Any
     sample_labels: Any = None
     classes: Any = None  # may repeat
 
     @classmethod
-    def joined(cls, parts: Sequence["Survey"]) -> "Survey":
-        whole = cls(reduce(add, (p.columns for p in parts)), stack([p.sample for p in parts]))
+    def joined(cls, parts: Sequence["Summary"]) -> "Summary":
+        whole = cls(reduce(add, (p.statistics for p in parts)), stack([p.sample for p in parts]))
         if parts[0].classes is not None:
             whole.sample_labels = np.concatenate([p.sample_labels for p in parts])
             whole.classes = np.concatenate([p.classes for p in parts])
@@ -52,16 +52,22 @@ def collect(blocks: list[Any], labels: list[Any], shapes: dict[int, tuple[int, i
     return matrices, np.concatenate(labels) if labels else None
 
 
-def survey(share: Share, numbers: list[int], units: Units, n_sample: int, n_threads: int) -> Survey:
+def summarize(
+    share: Share, numbers: list[int], units: list[Units], n_sample: int, n_threads: int
+) -> Summary:
     """Raises unless the values suit the units."""
     blocks, labels = share
     parts = (
-        Examples.of(block, f"block {number} of X", units, n_threads).columns(n_threads)
+        Rows.checked(block, f"block {number} of X", units, n_threads).statistics(n_threads)
         for number, block in zip(numbers, blocks, strict=True)
     )
-    columns = reduce(add, parts)
-    rows = np.random.default_rng(0).choice(columns.n_rows, n_sample, replace=False)
-    return Survey(columns, *take(share, rows), None if labels is None else find_classes(labels))
+    statistics = reduce(add, parts)
+    rows = np.random.default_rng(0).choice(statistics.n_rows, n_sample, replace=False)
+    return Summary(
+        statistics,
+        *take(share, rows),
+        None if labels is None else find_classes(check_labels(labels)),
+    )
 
 
 def take(share: Share, rows: np.ndarray) -> tuple[Any, np.ndarray | None]:

@@ -1,0 +1,42 @@
+// Hidden units are 0 or 1. All that the engine knows of their law, given their input, is here.
+#pragma once
+
+#include <numbers>
+
+#include "core/matrix.hpp"
+#include "core/random.hpp"
+
+namespace boltz::hidden_units {
+
+inline Floats mean(Floats input) { return sigmoid(input); }
+
+// log sum_h exp(h . input) over `width` units, where input(j) is the vector from unit j on.
+template <class Input>
+double log_normalizer(int width, Input&& input) {
+  return sum_softplus(width, input);
+}
+
+inline double log_normalizer_without_input(int width) { return width * std::numbers::ln2; }
+
+// Lists the units that come out on.
+template <class Input>
+void sample(int width, Input input, Random& random, Row& out) {
+  out.clear();
+  for (int begin = 0; begin < width; begin += 64) {
+    uint64_t on = 0;
+    for (int k = 0; k < std::min(64, width - begin); k += kLanes) {
+      on |= uint64_t(bit_mask(random.bernoulli(input(begin + k)))) << k;
+    }
+    for_each_bit(on, [&](int k) { out.push_back({begin + k, 1}); });
+  }
+}
+
+inline double n_states(int n_units) { return std::exp2(n_units); }
+
+// Lists the units that are on in the state of this number.
+inline void write_state(uint64_t number, Row& out) {
+  out.clear();
+  for_each_bit(number, [&](int unit) { out.push_back({unit, 1}); });
+}
+
+}  // namespace boltz::hidden_units

@@ -1,0 +1,1 @@
+"""What users pass in, checked: matrices, images, labels and ratings."""

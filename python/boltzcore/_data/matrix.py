@@ -1,0 +1,57 @@
+"""Turns what users pass as a matrix into something that the core can read in place."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.utils import check_array
+
+from .. import _core
+
+if TYPE_CHECKING:
+    from .._core.matrix import Matrix as Matrix
+else:
+    Matrix = _core.matrix.Matrix
+
+MatrixLike = Any  # an array, a data frame, or a SciPy sparse array or matrix
+
+
+def check_matrix(X: MatrixLike, name: str = "X") -> Any:
+    """A non-empty 2-D numeric array or CSR matrix, copied only if it is neither.
+
+    Values are not looked at, and neither is a CSR's structure, which `view` checks.
+    """
+    if hasattr(X, "sparse") and hasattr(X, "columns"):  # a data frame of sparse columns
+        X = X.sparse.to_coo()
+    if sp.issparse(X) and X.format != "csr":
+        X = _to_csr(X, name)
+    X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
+    if X.dtype.kind not in "biufO":
+        raise ValueError(f"{name} must hold bool, integer or float values, got type {X.dtype}")
+    if X.dtype.kind == "O" or X.dtype.itemsize > 8 or not X.dtype.isnative:
+        X = X.astype(np.float64)
+    return X
+
+
+def view(X: Any, name: str = "X") -> Matrix:
+    """The core's view of a result of `check_matrix`."""
+    try:
+        if not sp.issparse(X):
+            return Matrix(X)
+        indices, indptr = (np.require(a, requirements=("C", "A")) for a in (X.indices, X.indptr))
+        return Matrix(X.data, indices, indptr, *X.shape)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a valid matrix: {error}") from None
+
+
+def _to_csr(X: Any, name: str) -> Any:
+    # SciPy's conversions trust their indices, and write out of bounds when one is wrong.
+    try:
+        if X.format == "coo":
+            X = type(X)((X.data, X.coords), shape=X.shape)
+        elif X.format in ("csc", "bsr"):
+            X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
+            X.check_format(full_check=True)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a valid matrix: {error}") from None
+    return X.tocsr()

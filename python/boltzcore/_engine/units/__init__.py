@@ -1,0 +1,38 @@
+"""Unit types. Each checks its data, and says how to start and scale training on it.
+
+No module outside this package branches on a type: it asks the units.
+"""
+
+from typing import Any
+
+from .bernoulli import BernoulliUnits
+from .common import Profile, Rescaling, Units, check_finite
+from .gaussian import GaussianUnits
+from .softmax import SoftmaxUnits
+
+__all__ = [
+    "UNIT_TYPES",
+    "BernoulliUnits",
+    "GaussianUnits",
+    "Profile",
+    "Rescaling",
+    "Units",
+    "check_finite",
+    "label_units",
+    "units_from_state",
+]
+
+UNIT_TYPES: dict[str, type[Units]] = {
+    kind.name: kind for kind in (BernoulliUnits, GaussianUnits, SoftmaxUnits)
+}
+
+
+def label_units(n_classes: int, units_per_class: int) -> Units:
+    """One group with a unit for each class, or several independent units for each."""
+    if units_per_class == 1:
+        return SoftmaxUnits.of_size(n_classes, group_sizes=n_classes)
+    return BernoulliUnits(n_classes * units_per_class)
+
+
+def units_from_state(*, type: str, size: int, **arrays: Any) -> Units:
+    return UNIT_TYPES[type].from_state(size, **arrays)

@@ -1,0 +1,122 @@
+"""Real units. The engine works on (v - shift) / scale, so training is free of the data's units."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..._checks import check_int
+from ..._data.matrix import Matrix
+from ..._data.statistics import ColumnStatistics
+from ..._storage.state import State, check_array, check_keys
+from .common import Parameters, Profile, Rescaling, Units, check_finite, systematic_sample
+
+_ARRAYS = "shift", "scale", "precision"
+FEW_ROWS = 100  # a scale taken from fewer is a guess
+FULL_RATE = 1e-3  # below this learning rate, a model follows such a scale only in proportion
+
+
+@dataclass(eq=False)
+class GaussianUnits(Units):
+    name = "gaussian"
+    is_standardized = is_unbounded = True
+
+    shift: np.ndarray
+    scale: np.ndarray
+    precision: np.ndarray  # of the scaled values, given h; training changes it in place
+
+    @classmethod
+    def of_size(cls, size: int, group_sizes: Any = None) -> "GaussianUnits":
+        cls.refuse_groups(group_sizes)
+        return cls.around(np.zeros(size), 1.0)
+
+    @classmethod
+    def around(cls, means: np.ndarray, variance: Any) -> "GaussianUnits":
+        scale = np.full(len(means), np.sqrt(variance), np.float32)
+        return cls(len(means), means.astype(np.float32), scale, np.ones_like(scale))
+
+    @property
+    def variance(self) -> np.ndarray:
+        return self.scale**2 / self.precision
+
+    def state(self) -> State:
+        return super().state() | {key: getattr(self, key) for key in _ARRAYS}
+
+    @classmethod
+    def from_state(cls, size: int, **arrays: Any) -> Units:
+        check_keys(arrays, _ARRAYS)
+        copies = {key: np.array(check_array(key, x, np.float32, size)) for key, x in arrays.items()}
+        return cls(check_int("size", size), **copies)
+
+    def check(self, X: Matrix, name: str, n_threads: int, *, allow_nan: bool = False) -> bool:
+        check_finite(X, name, n_threads, allow_nan=allow_nan)
+        return False
+
+    def calibrated(self, statistics: ColumnStatistics) -> Units:
+        # Scaled by its deviation alone, a column that is seldom non-zero would have values in the
+        # hundreds, and one such row would wreck the weights.
+        extent = statistics.highest - statistics.lowest
+        scale = np.clip(np.sqrt(statistics.variances), extent / 6, extent).astype(np.float32)
+        is_constant = scale == 0
+        scale[is_constant] = 1 if is_constant.all() else np.median(scale[~is_constant])
+        return replace(self, shift=statistics.means.astype(np.float32), scale=scale)
+
+    def recalibrated(self, earlier: ColumnStatistics, now: ColumnStatistics) -> Units:
+        follows_the_data = np.array_equal(self.shift, earlier.means.astype(np.float32))
+        return self.calibrated(now) if follows_the_data else self  # else it was set by hand
+
+    def rescaling(
+        self, new: Units, earlier: ColumnStatistics, rate: float, *, learn_variance: bool
+    ) -> Rescaling | None:
+        """The model stays the same in the data's units, and only learning moves it.
+
+        Where the old scale was a guess, or stands for a variance that no gradient learns, moving
+        with the scale is how the model learns. So there it does, unless the rate is too small.
+        """
+        if new is self:
+            return None
+        assert isinstance(new, GaussianUnits)
+        is_guess = (earlier.n_rows < FEW_ROWS) | (earlier.highest == earlier.lowest)
+        kept = np.where(is_guess | (not learn_variance), 1 - min(1, rate / FULL_RATE), 1)
+        factors = (new.scale / self.scale.astype(float)) ** kept
+        shift_change = kept * (new.shift - self.shift.astype(float)) / new.scale
+        precision = self.precision * factors**2
+        units = replace(new, precision=precision.astype(np.float32))
+        return Rescaling(units, factors, -shift_change * precision, shift_change)
+
+    def profile(self, statistics: ColumnStatistics) -> Profile:
+        zeros, ones = np.zeros(len(self.scale)), np.ones(len(self.scale))
+        variances = statistics.variances / self.scale.astype(float) ** 2
+        return Profile(zeros, zeros, variances, ones, ones, can_centre=False)
+
+    def site_weights(self, base_bias: np.ndarray, n_sites: float) -> np.ndarray:
+        return systematic_sample(np.ones(len(base_bias)), n_sites / 8)  # each takes an integral
+
+    def log2_states(self) -> float:
+        return math.inf
+
+    def n_entries(self, statistics: ColumnStatistics | None) -> float:
+        return self.size
+
+    def to_data(self, values: np.ndarray) -> np.ndarray:
+        values *= self.scale
+        values += self.shift
+        return values
+
+    def to_public(self, weights: np.ndarray, bias: np.ndarray) -> Parameters:
+        stretch = self.scale / self.precision
+        input_of_shift = np.sum(weights * (self.shift / self.scale), axis=1)
+        return weights * stretch, self.shift + bias * stretch, -input_of_shift
+
+    def from_public(self, weights: np.ndarray, bias: np.ndarray) -> Parameters:
+        stretch = self.scale / self.precision
+        weights = weights.astype(np.float32) / stretch
+        input_of_shift = np.sum(weights * (self.shift / self.scale), axis=1, dtype=float)
+        return weights, (bias.astype(np.float32) - self.shift) / stretch, input_of_shift
+
+    def energy_offset(self, bias: np.ndarray) -> float:
+        return float(np.sum(bias.astype(float) ** 2 / self.precision) / 2)
+
+    def log_volume(self) -> float:
+        return float(np.sum(np.log(self.scale, dtype=float)))

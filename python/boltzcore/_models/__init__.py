@@ -1,0 +1,1 @@
+"""The estimators of the RBM family: their arguments, docstrings and public methods."""

@@ -1,0 +1,181 @@
+"""The fit of a deep net: a stage for each layer from the bottom, and then one of fine-tuning."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from .._checks import check_flag, check_int
+from .._data.matrix import MatrixLike
+from .._engine.network import Network
+from .._engine.rows import Rows
+from .._runtime import resolve_seed, resolve_threads
+from .._storage.state import State
+from .._training.footprint import check_footprint
+from .._training.plan import Plan, make_plan
+from .._training.stage import Stage, Watcher
+from .._training.start import carried_on, new_rbm
+from .._training.streams import PARTS, Streams
+from .._training.up_down import FineTuning, up_down_epoch
+from .._training.watchers import ProgressBar, rbm_stage
+from .attributes import give_rbm, rbm_of, units_of
+from .fit_data import FitData
+from .rbm_fit import arguments_of, starts_warm, units_to_train
+
+
+@dataclass(eq=False)
+class DeepProgress:
+    """How far a deep net's last fit has come."""
+
+    is_warm: bool
+    n_layers_begun: int = 0
+    n_layers_trained: int = 0
+    fine_tuning: FineTuning | None = None
+
+    def state(self) -> State:
+        return vars(self) | {"fine_tuning": self.fine_tuning and self.fine_tuning.state()}
+
+    @classmethod
+    def from_state(
+        cls, *, is_warm: bool, n_layers_begun: int, n_layers_trained: int, fine_tuning: State | None
+    ) -> "DeepProgress":
+        return cls(
+            check_flag("is_warm", is_warm),
+            check_int("n_layers_begun", n_layers_begun, 0),
+            check_int("n_layers_trained", n_layers_trained, 0),
+            None if fine_tuning is None else FineTuning.from_state(**fine_tuning),
+        )
+
+
+def networks_of(layers: Sequence[Any]) -> tuple[Network, ...]:
+    return tuple(rbm_of(layer).network for layer in layers)
+
+
+@dataclass(frozen=True)
+class DeepFit:
+    """A layer is planned when its stage begins, since its data comes through those below."""
+
+    model: Any
+    new_layers: list[Any]  # unfitted estimators with this fit's arguments
+    data: FitData
+    is_warm: bool
+    n_fine_tune_iter: int = 0
+
+    @classmethod
+    def checked(
+        cls, model: Any, layers: list[Any], X: MatrixLike, X_val: MatrixLike | None
+    ) -> "DeepFit":
+        arguments, is_warm = list(map(arguments_of, layers)), starts_warm(model)
+        sizes = [own.n_hidden for own in arguments]
+        if is_warm and sizes != (fitted := [x.n_hidden for x in networks_of(model.layers_)]):
+            raise ValueError(f"hidden_layer_sizes must stay {fitted} to train on, got {sizes}")
+        n_threads = resolve_threads(model.n_threads)
+        data = FitData.checked(
+            model, X, X_val, partial(units_of, layers[0]), n_threads, is_warm=is_warm
+        )
+        for layer, own, n_inputs in zip(
+            layers, arguments, [data.train.matrix.n_columns, *sizes], strict=False
+        ):
+            check_footprint(own, units_of(layer, n_inputs), len(data.train))
+        if is_warm:
+            units_to_train(model.layers_[-1], arguments[-1], sizes[-1], is_warm=True)
+        return cls(model, layers, data, is_warm)
+
+    def begin(self) -> None:
+        model, layers = self.model, self.new_layers
+        streams = model._streams if self.is_warm else Streams(resolve_seed(model.random_state))
+        sample = self.data.train.evenly_spaced(100)
+        for depth, layer in enumerate(layers):
+            if layer.random_state is None:
+                layer.random_state = streams.fixed(PARTS, depth)
+            if is_classifier(layer):
+                layer.classes_ = self.data.classes.copy()
+            if self.is_warm:
+                give_rbm(layer, rbm_of(model.layers_[depth]))
+            else:  # an untrained stand-in, so that an interrupted fit leaves a whole model
+                self._begin_layer(layer, _lifted(sample, layers, depth), is_warm=False)
+        self.data.give_to(model)
+        model.layers_, model.n_iter_ = layers, 0
+        model._streams, model._progress = streams, DeepProgress(self.is_warm)
+
+    def stages(self) -> Iterator[Stage]:
+        layers, progress = self.model.layers_, self.model._progress
+        for layer, new in zip(layers, self.new_layers, strict=True):  # a resumed fit may differ
+            layer.set_params(n_threads=self.model.n_threads, verbose=new.verbose)
+        for depth in range(progress.n_layers_trained, len(layers)):
+            layer, train = layers[depth], _lifted(self.data.train, layers, depth)
+            if progress.n_layers_begun == depth:
+                self._begin_layer(layer, train, is_warm=progress.is_warm)
+                progress.n_layers_begun += 1
+            validation = self.data.validation and _lifted(self.data.validation, layers, depth)
+            name = type(layer).__name__
+            yield self._counted(
+                rbm_stage(name, rbm_of(layer), _plan_again(layer), train, validation)
+            )
+            progress.n_layers_trained += 1
+        if self.n_fine_tune_iter:
+            progress.fine_tuning = progress.fine_tuning or FineTuning(
+                copy.deepcopy(list(networks_of(layers[:-1])))
+            )
+            yield self._counted(self._fine_tuning_stage(progress.fine_tuning))
+
+    def digest(self) -> str:
+        return self.data.digest(resolve_threads(self.model.n_threads))
+
+    def networks(self) -> list[Network]:
+        return list(networks_of(self.model.layers_))
+
+    def parts(self) -> list[Any]:
+        return self.model.layers_
+
+    def _begin_layer(self, layer: Any, rows: Rows, *, is_warm: bool) -> None:
+        arguments = arguments_of(layer)
+        statistics = rows.statistics(arguments.n_threads)
+        n_classes = len(self.data.classes) if is_classifier(layer) else 0
+        plan = make_plan(arguments, units_of(layer, len(statistics.sums)), statistics, n_classes)
+        if is_warm:
+            give_rbm(layer, carried_on(rbm_of(layer), plan))
+        else:
+            give_rbm(
+                layer, new_rbm(plan, resolve_seed(layer.random_state), rows.class_counts(n_classes))
+            )
+
+    def _fine_tuning_stage(self, tuning: FineTuning) -> Stage:
+        n_epochs, rows = self.n_fine_tune_iter, self.data.train
+        layers = [(rbm_of(x), _plan_again(x, n_iter=n_epochs)) for x in self.model.layers_]
+        stage = Stage(tuning, n_epochs, partial(up_down_epoch, layers, tuning.generative, rows))
+        if self.model.verbose:
+            stage.watchers.append(ProgressBar("Up-down", tuning, n_epochs, len(rows)))
+        return stage
+
+    def _counted(self, stage: Stage) -> Stage:
+        first_epoch = self.model.n_iter_ - stage.progress.n_iter
+        return replace(
+            stage, watchers=[*stage.watchers, _EpochCount(self.model)], first_epoch=first_epoch
+        )
+
+
+class _EpochCount(Watcher):
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    def after_epoch(self, epoch: int) -> None:
+        self.model.n_iter_ = epoch + 1
+
+
+def _lifted(rows: Rows, layers: list[Any], depth: int) -> Rows:
+    """The rows as one layer sees them. Only the top one sees labels."""
+    classes = rows.classes if depth == len(layers) - 1 else None
+    return replace(rows, below=networks_of(layers[:depth]), classes=classes)
+
+
+def _plan_again(layer: Any, **changes: Any) -> Plan:
+    """The plan of a layer that has begun, from the statistics that it keeps."""
+    rbm, arguments = rbm_of(layer), replace(arguments_of(layer), **changes)
+    assert rbm.training
+    return make_plan(
+        arguments, rbm.network.feature_units, rbm.training.statistics, rbm.network.n_classes
+    )

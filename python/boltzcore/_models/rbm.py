@@ -1,0 +1,499 @@
+"""The three RBMs without labels, one for each unit type, and the methods that they share."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, TypeVar, cast
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+
+from .. import _core
+from .._checks import check_choice, check_flag, check_int, check_real
+from .._data.features import check_same_features
+from .._data.matrix import Matrix, MatrixLike, check_matrix, view
+from .._engine import inference, sampling
+from .._engine.impute import impute
+from .._engine.likelihood import LogPartition, log_partition
+from .._engine.network import Network
+from .._engine.parameters import VISIBLE_BIAS, WEIGHTS, check_parameter, check_parameters
+from .._engine.rows import Rows
+from .._engine.units import GaussianUnits, check_finite, hidden
+from .._guard import changes, reads
+from .._runtime import Seed
+from .._storage.model_file import FilePath
+from .._storage.saving import loadable
+from .._storage.state import is_fitted
+from .._training.loop import Callback, run_fit
+from .._training.streams import SCORES
+from . import attributes
+from .attributes import Parameter, RBMField, give_parameters, rbm_of, rows_for, units_of
+from .estimator import Estimator
+from .rbm_fit import PartialFit, RBMFit, arguments_of, check_data, starts_warm
+
+AnyRBM = TypeVar("AnyRBM", bound="RBM")
+
+SCORE_SITES = 1024
+
+
+@dataclass(eq=False, repr=False)
+class RBM(Estimator):
+    _unit_type: ClassVar[str]
+    _fitted_attributes = attributes.FITTED_ATTRIBUTES
+    _state = attributes.state_of
+    _restore = attributes.restore_state
+
+    n_components: int = 256
+
+    components_ = Parameter()
+    intercept_visible_ = Parameter()
+    intercept_hidden_ = Parameter()
+    n_iter_ = RBMField("n_iter")
+    history_ = RBMField("history")
+    _streams = RBMField("streams")
+
+    @changes
+    def fit(
+        self: AnyRBM,
+        X: MatrixLike,
+        y: Any = None,
+        *,
+        X_val: MatrixLike | None = None,
+        callback: Callback | None = None,
+        checkpoint: FilePath | None = None,
+    ) -> AnyRBM:
+        """Train on X, of shape (n_samples, n_features).
+
+        ``history_`` follows a sample of `X_val`, or of X without it. ``callback(model, epoch)``
+        runs after each epoch, counted from 0, and stops the fit by returning True. The fit saves
+        to the path `checkpoint` as it goes, and carries on from that file if it holds an
+        unfinished fit of the same model and data.
+        """
+        arguments, is_warm = arguments_of(self), starts_warm(self)
+        data = check_data(self, arguments, X, X_val, is_warm=is_warm)
+        run_fit(self, RBMFit.planned(self, arguments, data, is_warm=is_warm), callback, checkpoint)
+        return self
+
+    @changes
+    def partial_fit(self: AnyRBM, X: MatrixLike, y: Any = None) -> AnyRBM:
+        """Make one pass over X in mini-batches, with every schedule at its start."""
+        arguments = arguments_of(self)
+        data = check_data(self, arguments, X, None, is_warm=is_fitted(self))
+        run_fit(self, PartialFit.of_chunk(self, arguments, data))
+        return self
+
+    @classmethod
+    def from_parameters(
+        cls: type[AnyRBM],
+        components: ArrayLike,
+        intercept_visible: ArrayLike,
+        intercept_hidden: ArrayLike,
+        **params: Any,
+    ) -> AnyRBM:
+        """A fitted model with a copy of these parameters, and the arguments `params`.
+
+        The shapes are (n_components, n_features), (n_features,) and (n_components,).
+        """
+        parameters = check_parameters(components, intercept_visible, intercept_hidden)
+        model = cls._with_components(len(parameters[WEIGHTS]), params)
+        give_parameters(model, units_of(model, len(parameters[VISIBLE_BIAS])), parameters)
+        return model
+
+    @property
+    def h_samples_(self) -> np.ndarray:
+        """The hidden states of the training chains, of shape (n_chains, n_components)."""
+        rbm = rbm_of(self)
+        if rbm.training is None:
+            return np.zeros((0, rbm.network.n_hidden), np.float32)
+        chains = rbm.training.chains
+        return chains.hidden[: chains.n_chains].toarray()
+
+    @reads
+    def transform(self, X: MatrixLike) -> np.ndarray:
+        """The probability that each hidden unit is on, of shape (n_samples, n_components)."""
+        return inference.hidden_means(self._network, rows_for(self, X).matrix, self._threads)
+
+    @reads
+    def inverse_transform(self, H: MatrixLike) -> np.ndarray:
+        """The visible means given hidden states or probabilities: (n_samples, n_features)."""
+        return inference.visible_means(self._network, self._hidden_states(H), self._threads)
+
+    @reads
+    def sample_hidden(self, X: MatrixLike, *, random_state: Seed = None) -> np.ndarray:
+        """Draw h given each row of X: zeros and ones, of shape (n_samples, n_components)."""
+        means = inference.hidden_means(self._network, rows_for(self, X).matrix, self._threads)
+        return hidden.sample(means, self._streams.fresh(random_state))
+
+    @reads
+    def sample_visible(self, H: MatrixLike, *, random_state: Seed = None) -> Any:
+        """Draw v given each row of H: (n_samples, n_features), sparse if H is."""
+        network, states = self._network, self._hidden_states(H)
+        samples = sampling.sample_visible(
+            network, states, self._streams.fresh(random_state), self._threads
+        )
+        return sampling.as_data(network, samples, like=H)
+
+    @reads
+    def gibbs(
+        self,
+        X: MatrixLike = None,
+        n_sweeps: int = 1,
+        *,
+        sampler: str = "gibbs",
+        random_state: Seed = None,
+        v: MatrixLike = None,
+    ) -> Any:
+        """The visible sample after `n_sweeps` sweeps from each row: X's shape, sparse if X is.
+
+        ``sampler="thinned"`` keeps the same distribution at a cost for each sweep that follows the
+        non-zeros. `v` is scikit-learn's name for X.
+        """
+        if (X is None) == (v is None):
+            raise TypeError(f"{type(self).__name__}.gibbs() takes the rows once, as X or as v")
+        X, is_vector = _as_rows(X if v is None else v)
+        network, matrix, hazards = self._network, rows_for(self, X).matrix, None
+        if check_choice("sampler", sampler, ("gibbs", "thinned")) == "thinned":
+            hazards = sampling.thinned_hazards(
+                network.feature_units, [block.base_bias for block in network.features]
+            )
+        samples = sampling.as_data(
+            network, self._sweep(matrix, n_sweeps, random_state, hazards), like=X
+        )
+        return samples[0] if is_vector else samples
+
+    @reads
+    def reconstruct(
+        self, X: MatrixLike, n_sweeps: int = 1, *, random_state: Seed = None
+    ) -> np.ndarray:
+        """The visible means after `n_sweeps` sweeps from each row, of X's shape: denoising.
+
+        The last sweep passes probabilities and not samples, so a single one is deterministic.
+        """
+        network, matrix = self._network, rows_for(self, X).matrix
+        if check_int("n_sweeps", n_sweeps) > 1:
+            samples = self._sweep(matrix, n_sweeps - 1, random_state)
+            matrix = view(sampling.as_data(network, samples, like=X))
+        return inference.reconstruct(network, matrix, self._threads)
+
+    @reads
+    def sample(
+        self,
+        n_samples: int,
+        *,
+        n_sweeps: int = 1000,
+        initial: MatrixLike | None = None,
+        random_state: Seed = None,
+    ) -> np.ndarray:
+        """Dense samples from independent chains, of shape (n_samples, n_features).
+
+        `initial` is one row for all the chains, or one for each. Without it, the chains cool from
+        a model with no weights during the first half of the sweeps.
+        """
+        network = self._network
+        start: Matrix | int
+        start = n_samples = sampling.check_n_samples(n_samples, network.n_features)
+        if initial is not None:
+            rows = rows_for(self, _as_rows(initial)[0], "initial")
+            if len(rows) not in (1, n_samples):
+                raise ValueError(f"initial must have 1 or {n_samples} rows, got {len(rows)}")
+            start = rows.matrix if len(rows) > 1 else view(rows.X[np.zeros(n_samples, int)])
+        return sampling.as_data(network, self._sweep(start, n_sweeps, random_state))
+
+    @reads
+    def impute(
+        self,
+        X: MatrixLike,
+        missing: MatrixLike | None = None,
+        *,
+        n_sweeps: int = 100,
+        random_state: Seed = None,
+    ) -> np.ndarray:
+        """A dense copy of X with its NaNs, and the entries of the mask `missing`, filled in.
+
+        Each gets its mean given the known entries of its row, estimated by Gibbs sampling.
+        """
+        network, X, n_sweeps = (
+            self._network,
+            check_same_features(self, X),
+            check_int("n_sweeps", n_sweeps),
+        )
+        return impute(
+            network, X, missing, n_sweeps, self._streams.fresh(random_state), self._threads
+        )
+
+    @reads
+    def energy(self, X: MatrixLike, H: MatrixLike) -> np.ndarray:
+        """The joint energy E(v, h) of each pair of rows, of shape (n_samples,)."""
+        matrix, states = rows_for(self, X).matrix, self._hidden_states(H)
+        if matrix.n_rows != states.n_rows:
+            raise ValueError(f"H must have the {matrix.n_rows} rows of X, got {states.n_rows}")
+        return inference.energies(self._network, matrix, states, self._threads)
+
+    @reads
+    def free_energy(self, X: MatrixLike) -> np.ndarray:
+        """``-log sum_h exp(-E(v, h))`` for each row, of shape (n_samples,)."""
+        return inference.energies(self._network, rows_for(self, X).matrix, None, self._threads)
+
+    @reads
+    def score_samples(self, X: MatrixLike) -> np.ndarray:
+        """scikit-learn's estimate of the pseudo-likelihood, from one random unit or group a row."""
+        matrix, seed = rows_for(self, X).matrix, self._streams.fixed(SCORES)
+        return _core.infer.score_one_site(self._network, matrix, seed, self._threads)
+
+    @reads
+    def pseudo_likelihood(self, X: MatrixLike, *, exact: bool = False) -> np.ndarray:
+        """For each row, the sum over units (or groups) of ``log p(unit | the rest)``.
+
+        Unless `exact`, it takes every unit that is on and a fixed weighted sample of the others.
+        """
+        network, matrix = self._network, rows_for(self, X).matrix
+        sites = inference.site_weights(
+            network, np.inf if check_flag("exact", exact) else SCORE_SITES
+        )
+        return inference.pseudo_likelihood(network, matrix, sites, self._threads)
+
+    @reads
+    def score(self, X: MatrixLike, y: Any = None) -> float:
+        """The mean pseudo-likelihood of the rows. Higher is better."""
+        return float(self.pseudo_likelihood(X).mean())
+
+    @reads
+    def log_partition(
+        self,
+        method: str = "auto",
+        *,
+        X: MatrixLike | None = None,
+        n_runs: int = 100,
+        n_temperatures: int = 20_000,
+        random_state: Seed = None,
+    ) -> LogPartition:
+        """log Z, as a named tuple ``(value, stderr)``.
+
+        `method` is "exact", "ais", "reverse_ais", which starts from rows of `X`, or "auto": exact
+        if that takes seconds, and otherwise AIS. The annealing starts or ends at the column means
+        of `X`, or else of the training data.
+        """
+        network, rows = self._network, None if X is None else self._complete_rows(X)
+        runs, steps = check_int("n_runs", n_runs, 2), check_int("n_temperatures", n_temperatures, 2)
+        seed = self._streams.fresh(random_state)
+        return log_partition(network, method, rows, runs, steps, seed, self._threads)
+
+    @reads
+    def log_likelihood(
+        self, X: MatrixLike, log_z: float | LogPartition | None = None
+    ) -> np.ndarray:
+        """``-free_energy(X) - log_z`` for each row. `log_z` defaults to ``log_partition()``."""
+        matrix = self._complete_rows(X).matrix
+        log_z = self.log_partition() if log_z is None else log_z
+        value = log_z.value if isinstance(log_z, LogPartition) else check_real("log_z", log_z)
+        return -inference.energies(self._network, matrix, None, self._threads) - value
+
+    @property
+    def _network(self) -> Network:
+        return rbm_of(self).network
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._network.n_hidden
+
+    @classmethod
+    def _with_components(cls: type[AnyRBM], n_components: int, params: dict[str, Any]) -> AnyRBM:
+        params.setdefault("n_components", n_components)
+        model = cls(**params)
+        if model.n_components != n_components:
+            raise ValueError(
+                f"n_components must be {n_components}, as in components, got {model.n_components}"
+            )
+        return model
+
+    def _sweep(
+        self,
+        start: Matrix | int,
+        n_sweeps: int,
+        random_state: Seed,
+        hazards: sampling.Hazards | None = None,
+    ) -> sp.csr_array:
+        n_sweeps, seed = check_int("n_sweeps", n_sweeps), self._streams.fresh(random_state)
+        return sampling.gibbs(self._network, start, n_sweeps, seed, self._threads, hazards=hazards)
+
+    def _hidden_states(self, H: MatrixLike) -> Matrix:
+        n_hidden, matrix = self._network.n_hidden, view(check_matrix(H, "H"), "H")
+        if matrix.n_columns != n_hidden:
+            raise ValueError(
+                f"H must have {n_hidden} columns, one for each hidden unit, got {matrix.n_columns}"
+            )
+        check_finite(matrix, "H", self._threads, allow_nan=False)
+        return matrix
+
+    def _complete_rows(self, X: MatrixLike) -> Rows:
+        rows = rows_for(self, X)
+        if rows.has_missing:
+            raise ValueError(
+                "X has rows with missing groups, and each such row has a partition function of "
+                "its own. Pass complete rows, or use pseudo_likelihood"
+            )
+        return rows
+
+
+def _as_rows(X: MatrixLike) -> tuple[MatrixLike, bool]:
+    """One row may come as a vector. Also says whether it did."""
+    is_vector = not sp.issparse(X) and np.ndim(X) == 1
+    return np.asarray(X)[None] if is_vector else X, is_vector
+
+
+@loadable
+@dataclass(eq=False, repr=False)
+class BernoulliRBM(RBM):
+    """A restricted Boltzmann machine with binary units: ``E(v, h) = -h'Wv - b'v - c'h``.
+
+    A drop-in for scikit-learn's class of this name. Values between 0 and 1 are read as
+    probabilities. A schedule is a number, or a ``(start, end)`` pair that moves linearly, one step
+    an epoch.
+
+    Parameters
+    ----------
+    n_components : int
+        Hidden units.
+    learning_rate : "auto" or schedule
+        Multiplies the mean gradient of a batch. "auto" starts at a rate that suits the data and
+        the model, and falls towards 0.
+    batch_size : int
+        Rows in each update.
+    n_iter : "auto" or int
+        Epochs. "auto" is 10, or more if a small data set needs them to get enough updates.
+    algorithm : {"pcd", "cd", "pt"}
+        Persistent chains, chains that start from each batch, or parallel tempering.
+    n_sweeps : int or schedule
+        The k of CD-k and PCD-k.
+    n_chains : int or None
+        Persistent chains; `batch_size` by default.
+    n_temperatures : int
+        Levels of parallel tempering.
+    momentum, weight_decay : schedule
+        Biases do not decay.
+    centered : bool
+        Take the gradient about the units' means, so that flipping every bit changes nothing.
+    precondition : bool
+        Give rare features larger steps.
+    sampler : {"auto", "gibbs", "thinned"}
+        How training draws the visible units. The cost of "thinned" follows the non-zeros, and
+        "auto" takes it for persistent chains on wide, sparse data.
+    shuffle : bool
+        Visit the rows in a new order each epoch.
+    warm_start : bool
+        Make `fit` train on from the current state.
+    history_rows : "auto" or int
+        The rows that ``history_`` scores after each epoch; 0 turns its scores off. "auto" is 100
+        of `X_val`, or else as few of X as keep the scores a small part of the fit.
+    n_threads : int or None
+        All usable cores by default. Results do not depend on it.
+    random_state : int, RandomState, Generator or None
+    verbose : int
+        1 shows a progress bar.
+
+    Attributes
+    ----------
+    components_ : float32 array of shape (n_components, n_features)
+    intercept_visible_ : float32 array of shape (n_features,)
+    intercept_hidden_ : float32 array of shape (n_components,)
+    history_ : dict
+        For each epoch of `fit`: ``pseudo_likelihood`` and the mean squared
+        ``reconstruction_error``, both on `history_rows` fixed rows, and ``seconds``.
+    n_iter_ : int
+        The epochs of the last `fit`, and one for each `partial_fit` since.
+
+    Examples
+    --------
+    >>> rbm = BernoulliRBM(2, random_state=0).fit([[0, 0, 1], [1, 1, 0]])
+    >>> rbm.transform([[0, 0, 1]]).shape
+    (1, 2)
+    """
+
+    _unit_type = "bernoulli"
+
+    @property
+    def random_state_(self) -> np.random.RandomState:
+        """Here for code written for scikit-learn. The model's own draws do not use it."""
+        return np.random.RandomState(self._streams.seed % 2**32)
+
+
+@loadable
+@dataclass(eq=False, repr=False)
+class GaussianRBM(RBM):
+    """An RBM for real values, in their own units.
+
+    ``E(v, h) = sum (v - b)^2 / (2 var) - c'h - h'W(v / var)``. Training standardises each column
+    internally, so no scaling is needed. The arguments and methods are those of `BernoulliRBM`.
+
+    Parameters
+    ----------
+    learn_variance : bool
+        Learn each feature's variance given the hidden units. Otherwise it stays near the
+        variance of the column.
+
+    Attributes
+    ----------
+    variance_ : float32 array of shape (n_features,)
+    """
+
+    _: KW_ONLY
+    learn_variance: bool = True
+
+    _unit_type = "gaussian"
+
+    @classmethod
+    def from_parameters(
+        cls,
+        components: ArrayLike,
+        intercept_visible: ArrayLike,
+        intercept_hidden: ArrayLike,
+        *,
+        variance: ArrayLike = 1.0,
+        **params: Any,
+    ) -> "GaussianRBM":
+        """A fitted model with a copy of these parameters, and the arguments `params`.
+
+        `variance` is a number, or one for each feature.
+        """
+        parameters = check_parameters(components, intercept_visible, intercept_hidden)
+        means = parameters[VISIBLE_BIAS]
+        variance = check_parameter(
+            "variance", variance, *(means.shape if np.ndim(variance) else ())
+        )
+        if not np.min(variance) > 1e-30:
+            raise ValueError(f"variance must be positive, got {np.min(variance)}")
+        model = cls._with_components(len(parameters[WEIGHTS]), params)
+        give_parameters(model, [GaussianUnits.around(means, variance)], parameters)
+        return model
+
+    @property
+    def variance_(self) -> np.ndarray:
+        return cast(GaussianUnits, self._network.blocks[0].units).variance
+
+
+@loadable
+@dataclass(eq=False, repr=False)
+class SoftmaxRBM(RBM):
+    """An RBM for one-hot groups of columns, as ``OneHotEncoder`` writes them.
+
+    A group of all zeros or all NaN is missing: it takes no part in that row's energy or gradient,
+    and costs nothing. Every pattern of missing groups is a model of its own, which persistent
+    chains cannot follow, so such data trains by contrastive divergence. The other arguments and
+    the methods are those of `BernoulliRBM`.
+
+    Parameters
+    ----------
+    group_sizes : int or sequence of int
+        The size of every group, or of each. Required.
+    """
+
+    _: KW_ONLY
+    group_sizes: int | Sequence[int] | None = None
+
+    _unit_type = "softmax"
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,133 @@
+"""The fit of one RBM estimator: from its arguments and data to a plan, and then to its stage."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from .._checks import check_flag
+from .._data.matrix import MatrixLike
+from .._data.statistics import ColumnStatistics
+from .._engine.network import Network, column_ranges
+from .._engine.units import Units
+from .._runtime import resolve_seed
+from .._storage.state import is_fitted
+from .._training.arguments import Arguments, check_arguments, check_classifier_arguments
+from .._training.epoch import train_epoch
+from .._training.footprint import check_footprint
+from .._training.plan import Plan, calibrated, make_plan
+from .._training.stage import Stage
+from .._training.start import carried_on, new_rbm, streamed_on
+from .._training.watchers import rbm_stage
+from .attributes import give_rbm, rbm_of, units_of
+from .fit_data import FitData
+
+
+def arguments_of(model: Any) -> Arguments:
+    return check_classifier_arguments(model) if is_classifier(model) else check_arguments(model)
+
+
+def starts_warm(model: Any) -> bool:
+    return check_flag("warm_start", model.warm_start) and is_fitted(model)
+
+
+def units_to_train(
+    model: Any, arguments: Arguments, n_features: int, *, is_warm: bool
+) -> list[Units]:
+    """New units, or those of a warm model, whose arguments must still describe it."""
+    if not is_warm:
+        return units_of(model, n_features)
+    network = rbm_of(model).network
+    units_per_class = network.n_classes and network.labels.units.size // network.n_classes
+    for name, given, fitted in [
+        ("n_components", arguments.n_hidden, network.n_hidden),
+        ("units_per_class", arguments.units_per_class, units_per_class),
+    ]:
+        if given != fitted:
+            raise ValueError(f"{name} must stay {fitted} to train on, got {given}")
+    if is_classifier(model) and model.visible != (name := network.feature_units[0].name):
+        raise ValueError(f"visible must stay {name!r} to train on, got {model.visible!r}")
+    for own, other in zip(network.feature_units, units_of(model, network.n_features), strict=True):
+        own.check_same(other)
+    return network.feature_units
+
+
+def check_data(
+    model: Any, arguments: Arguments, X: MatrixLike, X_val: MatrixLike | None, *, is_warm: bool
+) -> FitData:
+    units_for = partial(units_to_train, model, arguments, is_warm=is_warm)
+    data = FitData.checked(model, X, X_val, units_for, arguments.n_threads, is_warm=is_warm)
+    check_footprint(arguments, data.units, len(data.train))
+    return data
+
+
+@dataclass(frozen=True)
+class RBMFit:
+    model: Any
+    data: FitData
+    plan: Plan
+    is_warm: bool
+
+    @classmethod
+    def planned(
+        cls,
+        model: Any,
+        arguments: Arguments,
+        data: FitData,
+        statistics: ColumnStatistics | None = None,
+        *,
+        is_warm: bool,
+    ) -> "RBMFit":
+        """`statistics` are those of all the rows, where `data` holds just a sample."""
+        statistics = statistics or data.train.statistics(arguments.n_threads)
+        units = data.units if is_warm else calibrated(data.units, statistics)
+        return cls(model, data, make_plan(arguments, units, statistics, len(data.classes)), is_warm)
+
+    def begin(self) -> None:
+        if self.is_warm:
+            rbm = self._carried_on(rbm_of(self.model), self.plan)
+        else:
+            counts = self.data.train.class_counts(len(self.data.classes))
+            rbm = new_rbm(self.plan, resolve_seed(self.model.random_state), counts)
+        give_rbm(self.model, rbm)
+        self.data.give_to(self.model)
+
+    _carried_on = staticmethod(carried_on)
+
+    def stages(self) -> Iterator[Stage]:
+        name, data = type(self.model).__name__, self.data
+        yield rbm_stage(name, rbm_of(self.model), self.plan, data.train, data.validation)
+
+    def digest(self) -> str:
+        return self.data.digest(self.plan.arguments.n_threads)
+
+    def networks(self) -> list[Network]:
+        return [rbm_of(self.model).network]
+
+    def parts(self) -> list[Any]:
+        return []
+
+
+class PartialFit(RBMFit):
+    """One more epoch, over a chunk of a stream, with every schedule at its start."""
+
+    @classmethod
+    def of_chunk(cls, model: Any, arguments: Arguments, data: FitData) -> "PartialFit":
+        statistics, is_warm = data.train.statistics(arguments.n_threads), is_fitted(model)
+        units = data.units if is_warm else calibrated(data.units, statistics)
+        if is_warm and (training := rbm_of(model).training):
+            earlier, statistics = training.statistics, training.statistics + statistics
+            pairs = zip(units, column_ranges(units), strict=True)
+            units = [block.recalibrated(earlier[at], statistics[at]) for block, at in pairs]
+        plan = make_plan(
+            arguments, units, statistics, len(data.classes), chunk_rows=len(data.train)
+        )
+        return cls(model, data, plan, is_warm)
+
+    _carried_on = staticmethod(streamed_on)
+
+    def stages(self) -> Iterator[Stage]:
+        rbm = rbm_of(self.model)
+        yield Stage(rbm, rbm.n_iter + 1, lambda _: train_epoch(rbm, self.plan, self.data.train, 0))

@@ -1,0 +1,1 @@
+"""How an RBM is trained: a plan, and then the one loop over epochs."""

@@ -1,0 +1,44 @@
+"""The memory that a fit needs beyond its input. `python -m bench.scaling footprint` checks it."""
+
+from .._data.statistics import ColumnStatistics
+from .._engine.network import column_ranges, padded
+from .._engine.units import Units
+from .._memory import check_memory
+from . import auto
+from .arguments import Arguments
+
+BYTES_PER_COLUMN = 150  # its statistics, step size and offset, and the arrays that compute them
+BYTES_PER_CHAIN = 2000  # the lists that hold it, however short
+BYTES_PER_BATCH_ENTRY = 12  # in a list and in a dense row
+BYTES_PER_CHAIN_ENTRY = 56  # the same, and the copies that go to the core and come back
+
+
+def check_footprint(
+    arguments: Arguments,
+    units: list[Units],
+    n_rows: int,
+    statistics: ColumnStatistics | None = None,
+    n_classes: int = 0,
+) -> None:
+    """Without `statistics`, which take memory themselves, rows count as short as they can be."""
+    n_features, n_labels = sum(block.size for block in units), n_classes * arguments.units_per_class
+    n_chains = arguments.n_chains or auto.n_chains(arguments.batch_size, n_rows)
+    n_chains *= arguments.n_temperatures
+    n_batch_rows = min(arguments.batch_size, n_rows)
+    n_entries = sum(
+        block.n_entries(statistics and statistics[columns])
+        for block, columns in zip(units, column_ranges(units), strict=True)
+    )
+    n_copies = 1 + bool(arguments.momentum) + bool(arguments.patience)
+    n_hidden_vectors = (
+        n_copies * n_features + (n_copies + 3) * n_labels + 6 * (n_chains + n_batch_rows)
+    )
+    n_running = 0 if arguments.generative == 0 else n_chains
+    check_memory(
+        4 * padded(arguments.n_hidden) * n_hidden_vectors
+        + BYTES_PER_COLUMN * n_features
+        + BYTES_PER_CHAIN * n_chains
+        + (BYTES_PER_BATCH_ENTRY * n_batch_rows + BYTES_PER_CHAIN_ENTRY * n_running) * n_entries,
+        f"a model of {n_features + n_labels} visible units and n_components={arguments.n_hidden}, "
+        f"with {n_chains} chains,",
+    )
