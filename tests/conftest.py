@@ -7,6 +7,33 @@ import pytest
 # A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Tests that run side by side share the cores, so idle threads must not spin.
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# What `-m kernels` runs: the C++ against oracles and enumeration, and across thread counts.
+KERNEL_TESTS = [
+    "encoder/*",
+    "engine/*",
+    "pairwise/test_spin_dynamics.py",
+    "pairwise/test_willshaw_memory.py",
+    "training/test_rbm_gradients.py",
+    "training/test_rbm_seed_promise.py",
+    "training/test_updates.py",
+]
+
+
+def pytest_configure(config):
+    if config.getoption("dist", None) == "load":  # a file's tests may share a cluster, in order
+        config.option.dist = "loadfile"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if any(item.path.match(pattern) for pattern in KERNEL_TESTS):
+            item.add_marker("kernels")
+
 
 @pytest.fixture(scope="session")
 def data_home():

@@ -11,6 +11,8 @@ from scipy.special import expit, logsumexp, softmax
 from scipy.stats import norm
 
 import boltzcore as bc
+from boltzcore._models.rbm_fit import arguments_of
+from boltzcore._training.plan import make_plan
 from stats import binary_states, state_index
 
 
@@ -221,3 +223,35 @@ def class_scores(classifier, X):
     joint, patterns = joint_oracle(classifier)
     rows = [np.hstack([X, np.tile(pattern, (len(X), 1))]) for pattern in patterns]
     return -np.stack([joint.free_energy(V) for V in rows], axis=1)
+
+
+def parameters(model):
+    """Views of all that training moves, in the engine's own coordinates."""
+    network = model._rbm.network
+    arrays = [x for b in network.blocks for x in (b.weights[:, : network.n_hidden], b.bias)]
+    return [*arrays, network.hidden_bias[: network.n_hidden]]
+
+
+def flat(model):
+    return np.concatenate([array.ravel() for array in parameters(model)], dtype=float)
+
+
+def plan_of(model):
+    """The plan of one more pass over as many rows as the model has seen."""
+    network, statistics = model._rbm.network, model._rbm.training.statistics
+    units, n_rows = network.feature_units, statistics.n_rows
+    return make_plan(arguments_of(model), units, statistics, network.n_classes, chunk_rows=n_rows)
+
+
+def finite_differences(arrays, objective, step=2**-7):
+    """The slope of `objective()` along each entry of the arrays that it reads."""
+    slopes = []
+    for array in arrays:
+        for index in np.ndindex(array.shape):
+            value, ends = array[index], []
+            for sign in (1, -1):
+                array[index] = value + sign * step
+                ends.append(objective())
+            array[index] = value
+            slopes.append((ends[0] - ends[1]) / (2 * step))
+    return np.array(slopes)

@@ -1,6 +1,10 @@
+import signal
+import time
+
 import numpy as np
 import pytest
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 import spin_oracle as oracle
 from boltzcore import HopfieldNetwork
@@ -96,3 +100,48 @@ def test_a_bad_argument_is_named(arguments, message):
 def test_codings_may_not_be_mixed():
     with pytest.raises(ValueError, match="binary: -1 and 1, or 0 and 1, got 0"):
         HopfieldNetwork().fit([[-1, 0, 1]])
+
+
+@pytest.mark.parametrize(("n_patterns", "n_distinct"), [(150, 150), (400, 90), (700, 700)])
+@pytest.mark.filterwarnings("ignore:.*capacity")
+def test_the_rules_match_their_formulas_across_batches(n_patterns, n_distinct):
+    rng = np.random.default_rng(0)
+    S = np.resize(np.where(rng.random((n_distinct, 530)) < 0.1, 1, -1), (n_patterns, 530))
+    for rule, expected in [
+        ("hebbian", S.T @ S / 530),
+        ("pseudo_inverse", np.linalg.pinv(S, 1e-10) @ S),
+    ]:
+        weights = HopfieldNetwork(rule).fit(S).weights_
+        np.testing.assert_allclose(weights, expected * (1 - np.eye(530)), atol=1e-11)
+        assert np.array_equal(weights, weights.T)
+
+
+@pytest.mark.parametrize("temperature", [0, 0.7])
+@pytest.mark.parametrize("rule", ["hebbian", "pseudo_inverse"])
+def test_one_cue_on_the_weights_in_place_goes_as_it_does_among_many(rule, temperature):
+    rng = np.random.default_rng(0)
+    network = HopfieldNetwork(rule).fit(rng.choice([-1, 1], (12, 131)))
+    cues = rng.choice([-1, 1], (20, 131))
+    alone, among = (
+        network.recall(x, temperature=temperature, random_state=0) for x in (cues[:1], cues)
+    )
+    assert np.array_equal(alone[0], among[0]) and not np.array_equal(alone[0], cues[0])
+
+
+@pytest.mark.parametrize("rule", ["hebbian", "pseudo_inverse"])
+@pytest.mark.filterwarnings("ignore:.*capacity")
+def test_ctrl_c_stops_a_large_fit_within_a_second(rule):
+    """In processor time, which a busy machine does not stretch."""
+    patterns = np.random.default_rng(0).choice(np.int8([-1, 1]), (5000, 6000))
+    network = HopfieldNetwork(rule).fit(patterns[:2, :20])
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with threadpool_limits(1), pytest.raises(KeyboardInterrupt):
+            began = time.thread_time()
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.7)
+            network.fit(patterns)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
+    assert time.thread_time() - began < 0.7 + 1
+    assert network.weights_.shape == (20, 20)

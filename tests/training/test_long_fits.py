@@ -1,5 +1,6 @@
 """Checkpoints, kills, Ctrl-C, and data that is larger than memory."""
 
+import itertools
 import os
 import signal
 import subprocess
@@ -14,6 +15,7 @@ import scipy.sparse as sp
 
 import boltzcore as bc
 import every_model as every
+from boltzcore import _core
 from boltzcore._training import checkpoint
 
 each_rbm = pytest.mark.parametrize("name", every.RBM_FAMILY)
@@ -67,6 +69,7 @@ def test_a_fit_resumes_from_any_epoch(name, path):
 KILLED_FITS = """
 import os, signal, sys
 import every_model as every
+from boltzcore import _core
 from boltzcore._training import checkpoint
 
 checkpoint.FREE_SECONDS = float("inf")
@@ -107,6 +110,123 @@ def test_another_fit_is_not_resumed(change, rows, path):
     fit(every.unfitted("bernoulli"), path, interrupt_at=1)
     with pytest.warns(UserWarning, match="another model or other data"):
         assert fit(every.unfitted("bernoulli").set_params(**change), path, rows=rows)[0] == 0
+
+
+def warm(name, scale=1):
+    """A fitted model that will train on. `scale` changes its weights, and nothing else."""
+    model = every.fitted(name).set_params(warm_start=True)
+    bottom = getattr(model, "layers_", [model])[0]
+    bottom.components_ = scale * bottom.components_
+    return model
+
+
+@pytest.mark.parametrize("name", ["bernoulli", "gaussian", "classifier", "dbn"])
+def test_a_warm_start_from_other_weights_is_another_fit(name, path):
+    unbroken = warm(name, 2)
+    epochs = fit(unbroken)
+    fit(warm(name), path, interrupt_at=1)
+    with pytest.warns(UserWarning, match="another model"):
+        fit(warm(name, 2), path, interrupt_at=1)
+    resumed = warm(name, 2)
+    assert fit(resumed, path) == epochs[2:]
+    assert_same_fit(resumed, unbroken)
+
+
+def test_a_warm_start_does_not_resume_a_fit_from_scratch(path):
+    fit(every.unfitted("bernoulli").set_params(warm_start=True), path, interrupt_at=1)
+    with pytest.warns(UserWarning, match="another model"):
+        assert fit(warm("bernoulli"), path)[0] == 0
+
+
+@pytest.mark.parametrize("name", ["bernoulli", "dbn", "recommender"])
+@pytest.mark.parametrize("generator", [np.random.RandomState, np.random.default_rng])
+def test_another_generator_is_another_fit(name, generator, path):
+    first, second, resumed, unbroken = (
+        every.unfitted(name).set_params(random_state=generator(k)) for k in (0, 1, 1, 1)
+    )
+    fit(first, path, interrupt_at=1)
+    with pytest.warns(UserWarning, match="another model") as caught:
+        fit(second, path, interrupt_at=1)
+    assert caught[0].filename == __file__
+    assert fit(resumed, path) == fit(unbroken)[2:]
+    assert_same_fit(resumed, unbroken)
+    assert resumed.random_state.random() == unbroken.random_state.random()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: warm("bernoulli"),
+        lambda: warm("dbn"),
+        lambda: every.unfitted("bernoulli").set_params(warm_start=True),
+        lambda: every.unfitted("bernoulli").set_params(random_state=np.random.RandomState(0)),
+    ],
+)
+def test_the_interrupted_model_itself_resumes(make, path):
+    model, unbroken = make(), make()
+    fit(model, path, interrupt_at=1)
+    assert fit(model, path) == fit(unbroken)[2:]
+    assert_same_fit(model, unbroken)
+
+
+@each_rbm
+@pytest.mark.parametrize("last_call", [1, 2])
+def test_a_model_saved_after_ctrl_c_inside_an_epoch_is_not_resumed(
+    name, last_call, path, monkeypatch
+):
+    calls, train = itertools.count(), _core.train.train
+
+    def interrupted(*arguments):
+        result = train(*arguments)  # the weights have moved, and the epoch is not counted
+        if next(calls) == last_call:
+            raise KeyboardInterrupt
+        return result
+
+    monkeypatch.setattr(_core.train, "train", interrupted)
+    model = every.unfitted(name)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(*every.data(model), checkpoint=path)
+    model.save(path)
+    again = every.unfitted(name)
+    with pytest.warns(UserWarning, match="stopped inside an epoch"):
+        assert fit(again, path)[0] == 0
+    assert_same_fit(again, every.fitted(name))
+
+
+@pytest.mark.filterwarnings("ignore:checkpoint")
+@pytest.mark.parametrize("change", ["nothing", "partial_fit", "assign"])
+def test_a_model_saved_between_epochs_is_resumed_unless_it_has_changed(change, path):
+    fit(model := every.unfitted("bernoulli"), path, interrupt_at=1)
+    if change == "partial_fit":
+        model.partial_fit(every.X)
+    elif change == "assign":
+        model.components_ = -model.components_
+    model.save(path)
+    again = every.unfitted("bernoulli")
+    assert fit(again, path)[0] == (2 if change == "nothing" else 0)
+    assert_same_fit(again, every.fitted("bernoulli"))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "first", "second"),
+    [
+        ("bernoulli", {"weight_decay": 0}, {"weight_decay": 0.0}),
+        ("bernoulli", {"weight_decay": 0}, {"weight_decay": np.float32(0)}),
+        (
+            "bernoulli",
+            {},
+            {"n_iter": np.int64(4), "random_state": np.uint8(0), "shuffle": np.True_},
+        ),
+        ("bernoulli", {}, {"momentum": [np.float64(0.5), 0.9]}),
+        ("softmax", {}, {"group_sizes": np.full(4, 4)}),
+        ("dbn", {"layer_params": [{"momentum": 0}, {}]}, {"layer_params": ({"momentum": 0.0}, {})}),
+    ],
+)
+def test_arguments_are_compared_by_value(name, first, second, path):
+    fit(every.unfitted(name).set_params(**first), path, interrupt_at=1)
+    assert fit(every.unfitted(name).set_params(**second), path)[0] == 2
 
 
 def test_long_arguments_are_compared_whole(path):

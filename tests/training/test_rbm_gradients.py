@@ -10,51 +10,27 @@ from scipy.special import log_softmax, logsumexp
 import boltzcore as bc
 from boltzcore._data.matrix import view
 from boltzcore._engine.rows import Rows
-from boltzcore._models.rbm_fit import arguments_of
 from boltzcore._runtime import resolve_seed
 from boltzcore._training.epoch import BlockOptimizer, Optimizer, train_steps
-from boltzcore._training.plan import StepSettings, make_plan
+from boltzcore._training.plan import StepSettings
 from boltzcore._training.streams import Streams
-from rbm_oracle import class_scores, like, random_oracle
+from rbm_oracle import (
+    class_scores,
+    finite_differences,
+    flat,
+    like,
+    parameters,
+    plan_of,
+    random_oracle,
+)
 from stats import assert_mean, binary_states
 
 RATE = 2**-6
 TEXTBOOK = {"centered": False, "precondition": False, "momentum": 0, "weight_decay": 0}
 
 
-def parameters(model):
-    """Views of all that training moves, in the engine's own coordinates."""
-    network = model._rbm.network
-    arrays = [x for b in network.blocks for x in (b.weights[:, : network.n_hidden], b.bias)]
-    return [*arrays, network.hidden_bias[: network.n_hidden]]
-
-
-def flat(model):
-    return np.concatenate([array.ravel() for array in parameters(model)], dtype=float)
-
-
-def gradient(model, objective, step=2**-7):
-    slopes = []
-    for array in parameters(model):
-        for index in np.ndindex(array.shape):
-            value, ends = array[index], []
-            for sign in (1, -1):
-                array[index] = value + sign * step
-                ends.append(objective(model))
-            array[index] = value
-            slopes.append((ends[0] - ends[1]) / (2 * step))
-    return np.array(slopes)
-
-
-def plan_of(model):
-    network, statistics = model._rbm.network, model._rbm.training.statistics
-    return make_plan(
-        arguments_of(model),
-        network.feature_units,
-        statistics,
-        network.n_classes,
-        chunk_rows=statistics.n_rows,
-    )
+def gradient(model, objective):
+    return finite_differences(parameters(model), lambda: objective(model))
 
 
 def stepped(model, seed, *data):

@@ -12,9 +12,10 @@ from .._checks import check_flag, check_int
 from .._data.matrix import MatrixLike
 from .._engine.network import Network
 from .._engine.rows import Rows
+from .._memory import check_memory
 from .._runtime import resolve_seed, resolve_threads
 from .._storage.state import State
-from .._training.footprint import check_footprint
+from .._training.footprint import footprint
 from .._training.plan import Plan, make_plan
 from .._training.stage import Stage, Watcher
 from .._training.start import carried_on, new_rbm
@@ -76,10 +77,13 @@ class DeepFit:
         data = FitData.checked(
             model, X, X_val, partial(units_of, layers[0]), n_threads, is_warm=is_warm
         )
-        for layer, own, n_inputs in zip(
-            layers, arguments, [data.train.matrix.n_columns, *sizes], strict=False
-        ):
-            check_footprint(own, units_of(layer, n_inputs), len(data.train))
+        n_bytes = 0.0
+        n_inputs = [data.train.matrix.n_columns, *sizes[:-1]]
+        for layer, own, n in zip(layers, arguments, n_inputs, strict=True):
+            is_untied = getattr(model, "fine_tune", False) and layer is not layers[-1]
+            n_bytes += footprint(own, units_of(layer, n), len(data.train))
+            n_bytes += 4 * n * own.n_hidden if is_untied else 0
+        check_memory(n_bytes, f"a net of {n_inputs[0]} features and hidden_layer_sizes={sizes}")
         if is_warm:
             units_to_train(model.layers_[-1], arguments[-1], sizes[-1], is_warm=True)
         return cls(model, layers, data, is_warm)
@@ -95,11 +99,13 @@ class DeepFit:
                 layer.classes_ = self.data.classes.copy()
             if self.is_warm:
                 give_rbm(layer, rbm_of(model.layers_[depth]))
-            else:  # an untrained stand-in, so that an interrupted fit leaves a whole model
-                self._begin_layer(layer, _lifted(sample, layers, depth), is_warm=False)
+            else:  # above the first, a stand-in, so that an interrupted fit leaves a whole model
+                rows = sample if depth else self.data.train
+                self._begin_layer(layer, _lifted(rows, layers, depth), is_warm=False)
         self.data.give_to(model)
         model.layers_, model.n_iter_ = layers, 0
-        model._streams, model._progress = streams, DeepProgress(self.is_warm)
+        model._streams = streams
+        model._progress = DeepProgress(self.is_warm, n_layers_begun=0 if self.is_warm else 1)
 
     def stages(self) -> Iterator[Stage]:
         layers, progress = self.model.layers_, self.model._progress

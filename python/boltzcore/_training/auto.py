@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from .._data.statistics import ColumnStatistics
-from .._engine.units import Profile
+from .._engine.units import Profile, Units
 from .arguments import Arguments
 
 GAIN_LIMIT = 0.5  # of one step of unbounded units; above 2 they diverge
@@ -32,9 +32,10 @@ def n_chains(batch_size: int, n_rows: int) -> int:
     return min(batch_size, max(n_rows, 100))
 
 
-def history_rows(n_rows: int) -> int:
+def history_rows(n_rows: int, units: list[Units]) -> int:
     """Scoring a row costs as much as training on several, so a small fit can afford few."""
-    return min(max(2, n_rows // 50), MOST_HISTORY_ROWS)
+    rows_per_score = max(block.rows_per_score for block in units)
+    return min(max(2, n_rows // rows_per_score), MOST_HISTORY_ROWS)
 
 
 def rarity_power(arguments: Arguments) -> float:

@@ -31,7 +31,7 @@ class UnfinishedFit:
     data: str  # a hash
     start: str | None  # a hash of the weights that a warm start began from
     seed: int
-    at_epoch_end: bool = True  # only such a model trains on as an unbroken fit does
+    at_epoch_end: bool  # only such a model trains on as an unbroken fit does
 
 
 class Checkpoint(Watcher):
@@ -51,7 +51,9 @@ class Checkpoint(Watcher):
         data, start = fit.digest(), _hash_of_weights(fit) if fit.is_warm else None
         if not self._resume(self.path, data, start):
             fit.begin()
-            self.model._unfinished = UnfinishedFit(data, start, self.model._streams.seed)
+            self.model._unfinished = UnfinishedFit(
+                data, start, self.model._streams.seed, at_epoch_end=True
+            )
             self.save()  # finds a path that cannot be written before any work is done
 
     def before_epoch(self) -> None:

@@ -1,4 +1,4 @@
-"""The memory that a fit needs beyond its input. `python -m bench.scaling footprint` checks it."""
+"""The memory that a fit needs beyond its input. The sizes in bytes were measured."""
 
 from .._data.statistics import ColumnStatistics
 from .._engine.network import column_ranges, padded
@@ -10,7 +10,7 @@ from .arguments import Arguments
 BYTES_PER_COLUMN = 150  # its statistics, step size and offset, and the arrays that compute them
 BYTES_PER_CHAIN = 2000  # the lists that hold it, however short
 BYTES_PER_BATCH_ENTRY = 12  # in a list and in a dense row
-BYTES_PER_CHAIN_ENTRY = 56  # the same, and the copies that go to the core and come back
+BYTES_PER_CHAIN_ENTRY = 50  # the same, and the copies that go to the core and come back
 
 
 def check_footprint(
@@ -20,6 +20,21 @@ def check_footprint(
     statistics: ColumnStatistics | None = None,
     n_classes: int = 0,
 ) -> None:
+    check_memory(
+        footprint(arguments, units, n_rows, statistics, n_classes),
+        f"a model of {sum(block.size for block in units)} features, with "
+        f"n_components={arguments.n_hidden}, batch_size={arguments.batch_size} and "
+        f"n_chains={arguments.n_chains},",
+    )
+
+
+def footprint(
+    arguments: Arguments,
+    units: list[Units],
+    n_rows: int,
+    statistics: ColumnStatistics | None = None,
+    n_classes: int = 0,
+) -> float:
     """Without `statistics`, which take memory themselves, rows count as short as they can be."""
     n_features, n_labels = sum(block.size for block in units), n_classes * arguments.units_per_class
     n_chains = arguments.n_chains or auto.n_chains(arguments.batch_size, n_rows)
@@ -34,11 +49,9 @@ def check_footprint(
         n_copies * n_features + (n_copies + 3) * n_labels + 6 * (n_chains + n_batch_rows)
     )
     n_running = 0 if arguments.generative == 0 else n_chains
-    check_memory(
+    return (
         4 * padded(arguments.n_hidden) * n_hidden_vectors
         + BYTES_PER_COLUMN * n_features
         + BYTES_PER_CHAIN * n_chains
-        + (BYTES_PER_BATCH_ENTRY * n_batch_rows + BYTES_PER_CHAIN_ENTRY * n_running) * n_entries,
-        f"a model of {n_features + n_labels} visible units and n_components={arguments.n_hidden}, "
-        f"with {n_chains} chains,",
+        + (BYTES_PER_BATCH_ENTRY * n_batch_rows + BYTES_PER_CHAIN_ENTRY * n_running) * n_entries
     )

@@ -45,7 +45,9 @@ class History(Watcher):
         n_rows = plan.arguments.history_rows
         if n_rows is None:
             n_rows = (
-                auto.MOST_HISTORY_ROWS if validation else auto.history_rows(plan.statistics.n_rows)
+                auto.MOST_HISTORY_ROWS
+                if validation
+                else auto.history_rows(plan.statistics.n_rows, plan.units)
             )
         if n_rows:
             self.sample = (validation or train).evenly_spaced(n_rows).gathered(self.n_threads)

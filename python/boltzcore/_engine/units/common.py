@@ -49,6 +49,8 @@ class Units(ABC):
     is_unbounded: ClassVar[bool] = False  # so a step that overshoots can diverge
     # The first bias of the hidden units. Sweeps are quicker with few of them on.
     hidden_start: ClassVar[float] = -2.0
+    # The training rows that take ten times as long as the scoring of one.
+    rows_per_score: ClassVar[int] = 50
     # Why the hidden units might come out the same for every row, if these units are to blame.
     blind_spot: ClassVar[str | None] = None
 

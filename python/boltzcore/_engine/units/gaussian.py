@@ -21,6 +21,7 @@ FULL_RATE = 1e-3  # below this learning rate, a model follows such a scale only 
 class GaussianUnits(Units):
     name = "gaussian"
     is_standardized = is_unbounded = True
+    rows_per_score = 120
 
     shift: np.ndarray
     scale: np.ndarray

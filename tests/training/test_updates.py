@@ -1,0 +1,180 @@
+"""Momentum, decay, centring, row weights and the limit on a step, against the written rule."""
+
+import contextlib
+import copy
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.special import expit, softmax
+
+import boltzcore as bc
+from boltzcore._engine.rows import NO_CLASS, Rows
+from boltzcore._training import auto
+from boltzcore._training.epoch import train_steps
+from rbm_oracle import flat, plan_of
+from stats import binary_states
+
+RATE, N_HIDDEN, BATCH = 0.05, 11, 6
+each_rule = pytest.mark.parametrize(
+    ("momentum", "decay"), [(0, 0), (0.9, 0), (0, 0.05), (0.7, 0.05)]
+)
+
+
+class Eager:
+    """A whole network in float64, with the label units after the features, on every weight."""
+
+    def __init__(self, model, plan):
+        network, training = model._rbm.network, model._rbm.training
+        self.W = np.vstack([b.weights[:, :N_HIDDEN] for b in network.blocks], dtype=float)
+        self.b = np.concatenate([b.bias for b in network.blocks], dtype=float)
+        self.c = network.hidden_bias[:N_HIDDEN].astype(float)
+        self.velocity = [np.zeros_like(x) for x in (self.W, self.b, self.c)]
+        self.sizes, self.model = np.concatenate(plan.step_sizes), model
+        self.visible_offset = np.zeros(len(self.b))
+        if model.centered and not training.statistics.has_missing:
+            self.visible_offset[: network.n_features] = training.visible_offset
+        self.hidden_offset = model.centered * training.hidden_offset[:N_HIDDEN].astype(float)
+
+    def hidden(self, V):
+        return expit(V @ self.W + self.c)
+
+    def step(self, V, weights, hidden_mean, mean_weight=1):
+        """Climbs the sum of `weights` times minus the free energy of the rows V."""
+        m, offset, H = self.visible_offset, self.hidden_offset, self.hidden(V)
+        dW = self.sizes[:, None] * ((V - m).T * weights @ (H - offset))
+        db = self.sizes * (weights @ V) - dW @ offset
+        dW -= self.model.weight_decay * self.W
+        dc = weights @ H - m @ dW
+        for position, v, d in zip(
+            (self.W, self.b, self.c), self.velocity, (dW, db, dc), strict=True
+        ):
+            v[...] = self.model.momentum * v + RATE * d
+            position += v
+        offset += self.model.centered * 0.01 * (hidden_mean - mean_weight * offset)
+
+    def distance_to(self, model):
+        other = Eager(model, plan_of(model))
+        pairs = zip((self.W, self.b, self.c), (other.W, other.b, other.c), strict=True)
+        return max(np.abs(a - b).max() for a, b in pairs)
+
+
+def started(model, X, y, **settings):
+    model.set_params(learning_rate=RATE, batch_size=BATCH, n_iter=0, random_state=0, **settings)
+    model.fit(X, y).components_ = np.random.default_rng(0).normal(0, 0.3, (N_HIDDEN, X.shape[1]))
+    return model, copy.deepcopy(model), plan_of(model)
+
+
+@each_rule
+@pytest.mark.parametrize("centered", [False, True])
+@pytest.mark.parametrize(
+    ("algorithm", "share_present", "is_weighted"),
+    [("pcd", 1, False), ("pcd", 1, True), ("cd", 1, True), ("cd", 0.15, False)],
+)
+def test_softmax_units(algorithm, share_present, is_weighted, centered, momentum, decay):
+    rng = np.random.default_rng(0)
+    shape = 10 * BATCH, 12
+    X = np.eye(5)[rng.choice(5, shape, p=[0.6, 0.2, 0.1, 0.07, 0.03])]
+    X = (X * (rng.random((*shape, 1)) < share_present)).reshape(len(X), -1)
+    row_weights = rng.choice([0, 0.5, 2.5], len(X)) if is_weighted else np.ones(len(X))
+    rows = replace(Rows.of(X), weights=row_weights.astype(np.float32) if is_weighted else None)
+    model = bc.SoftmaxRBM(N_HIDDEN, group_sizes=5, algorithm=algorithm, centered=centered)
+    stepwise, at_once, plan = started(model, X, None, momentum=momentum, weight_decay=decay)
+    eager, settings = Eager(stepwise, plan), plan.step_settings(0)
+    for batch in np.arange(len(X)).reshape(-1, BATCH):
+        train_steps(stepwise._rbm, plan, rows.subset(batch), settings, 0)
+        dreams, w = stepwise._rbm.training.chains.visible.toarray(), row_weights[batch]
+        dream_weights = w if algorithm == "cd" else np.full(BATCH, w.mean())
+        weights = np.append(w, -dream_weights) / BATCH
+        eager.step(
+            np.vstack([X[batch], dreams]), weights, w @ eager.hidden(X[batch]) / BATCH, w.mean()
+        )
+    train_steps(at_once._rbm, plan, rows, settings, 0)
+    assert max(eager.distance_to(stepwise), eager.distance_to(at_once)) < 5e-5
+
+
+@each_rule
+@pytest.mark.parametrize("centered", [False, True])
+@pytest.mark.parametrize(
+    ("objective", "units_per_class", "is_ragged"),
+    [
+        ("discriminative", 1, False),
+        ("hybrid", 1, False),
+        ("hybrid", 1, True),
+        ("generative", 2, False),
+    ],
+)
+def test_label_units(objective, units_per_class, is_ragged, centered, momentum, decay):
+    """Ragged rows have weights, and some have no label."""
+    rng = np.random.default_rng(0)
+    X, y = rng.random((8 * BATCH, 30)) < 0.1, rng.choice(2, 8 * BATCH, p=[0.7, 0.3])
+    model = bc.RBMClassifier(N_HIDDEN, objective=objective, units_per_class=units_per_class)
+    model.set_params(generative_weight=0.5, n_chains=1, centered=centered)
+    stepwise, at_once, plan = started(model, X, y, momentum=momentum, weight_decay=decay)
+    row_weights = rng.choice([0.5, 1.5], len(X)) if is_ragged else np.ones(len(X))
+    y = np.where(is_ragged & (rng.random(len(y)) < 0.4), NO_CLASS, y)
+    rows = replace(Rows.of(X), classes=y.astype(np.int32), weights=row_weights.astype(np.float32))
+    eager, settings = Eager(stepwise, plan), plan.step_settings(0)
+    patterns = np.repeat(np.eye(2), units_per_class, axis=1)
+    possible = patterns if units_per_class == 1 else binary_states(4)
+
+    def after_step(eager, batch, dream):
+        eager, w = copy.deepcopy(eager), row_weights[batch, None] / BATCH
+        V = np.hstack([np.repeat(X[batch], 2, axis=0), np.tile(patterns, (BATCH, 1))])
+        scores = V @ eager.b + np.logaddexp(0, V @ eager.W + eager.c).sum(axis=1)
+        posterior = softmax(scores.reshape(BATCH, 2), axis=1)
+        target = np.where(y[batch, None] == NO_CLASS, posterior, np.eye(2)[y[batch]])
+        weights = w * (
+            settings.generative * target + settings.discriminative * (target - posterior)
+        )
+        weights = np.append(weights, -settings.generative * w.sum())
+        eager.step(np.vstack([V, dream]), weights, (w * target).ravel() @ eager.hidden(V), w.sum())
+        return eager
+
+    for batch in np.arange(len(X)).reshape(-1, BATCH):
+        train_steps(stepwise._rbm, plan, rows.subset(batch), settings, 0)
+        # The chain's features are kept, and its label is whichever explains the step.
+        (features,) = stepwise._rbm.training.chains.visible.toarray()
+        options = (after_step(eager, batch, np.append(features, label)) for label in possible)
+        eager = min(options, key=lambda option: option.distance_to(stepwise))
+    train_steps(at_once._rbm, plan, rows, settings, 0)
+    assert max(eager.distance_to(stepwise), eager.distance_to(at_once)) < 5e-5
+
+
+@pytest.mark.parametrize("rate", [1e-3, 0.5, 4])
+def test_a_gaussian_step_is_shortened_to_the_gain_limit(rate):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 1)) + 0.1 * rng.normal(size=(40, 20))
+    model = bc.GaussianRBM(64, n_iter=0, learn_variance=False, random_state=0).fit(X)
+    model._rbm.network.blocks[0].weights += 0.2  # the hidden units now switch together
+    plan = plan_of(model)
+
+    def step(limit):
+        twin, settings = copy.deepcopy(model), plan.step_settings(0)
+        train_steps(
+            twin._rbm, plan, Rows.of(X), replace(settings, learning_rate=rate, gain_limit=limit), 0
+        )
+        return flat(twin) - flat(model), twin._rbm.training.chains.visible.toarray()
+
+    (free, dreams), (limited, _) = step(np.inf), step(auto.GAIN_LIMIT)
+    H = model.transform(model._rbm.network.to_data(dreams)) - model._rbm.training.hidden_offset
+    gain = rate * np.sqrt(np.mean((1 + np.sum(H * np.roll(H, 1, axis=0), axis=1)) ** 2))
+    assert (gain > auto.GAIN_LIMIT) == (rate > 1e-3)
+    assert_allclose(limited, min(1, auto.GAIN_LIMIT / gain) * free, rtol=1e-3, atol=1e-6)
+
+
+def test_the_gain_limit_keeps_an_automatic_rate_stable_and_leaves_a_given_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.choice([-1, 1], (500, 1)) + 0.1 * rng.normal(size=(500, 20))
+
+    def error(**settings):
+        model = bc.GaussianRBM(256, n_iter=10, random_state=0, **settings).fit(X)
+        return np.mean((model.reconstruct(X) - X) ** 2)
+
+    limited, given = error(), error(learning_rate=0.01)
+    monkeypatch.setattr(auto, "GAIN_LIMIT", np.inf)
+    assert limited < 0.1 * X.var()
+    assert error(learning_rate=0.01) == given
+    with contextlib.suppress(FloatingPointError):
+        assert error() > X.var()
