@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
@@ -11,6 +12,7 @@ import pytest
 import boltzcore as bc
 import every_model as every
 from boltzcore import _core
+from boltzcore._storage import values
 
 HANG_SECONDS = 120
 BUSY = "another thread is fitting this"
@@ -72,6 +74,25 @@ def test_during_an_epoch_other_threads_are_refused_and_the_old_file_stays(
                 call()
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
     assert every.state(model) == every.state(bc.load(path))
+
+
+def test_a_save_that_a_callback_began_finishes_before_the_next_epoch(tmp_path, monkeypatch):
+    begun, futures, state = threading.Event(), [], values.fitted_state
+
+    def slow_state(model):  # the fit is waiting by the time that the layers are read
+        begun.set()
+        time.sleep(0.05)
+        return state(model)
+
+    def callback(model, epoch):
+        futures.append(pool.submit(model.save, tmp_path / "model") if epoch == 0 else None)
+        assert begun.wait(HANG_SECONDS)
+
+    monkeypatch.setattr(values, "fitted_state", slow_state)
+    with ThreadPoolExecutor(1) as pool:
+        every.unfitted("dbn").fit(every.X, callback=callback)
+    futures[0].result()
+    assert bc.load(tmp_path / "model").n_iter_ == 1
 
 
 def test_a_callback_may_hand_the_model_to_other_threads_but_not_to_fit(tmp_path):

@@ -53,3 +53,9 @@ def test_a_warning_names_the_class_and_the_line(model, call, message):
     with pytest.warns(UserWarning, match=rf"{message}.*\(in {type(model).__name__}\)") as caught:
         call(model)
     assert {(w.filename, w.lineno) for w in caught} == {(__file__, inspect.getsourcelines(call)[1])}
+
+
+def test_a_warning_inside_a_callback_names_the_model_that_gave_it():
+    other = every.fitted("bernoulli")
+    with pytest.warns(UserWarning, match=r"\(in BernoulliRBM\)"):
+        bc.GaussianRBM(2, n_iter=1).fit(X, callback=lambda *_: other.transform(2 * X) is None)

@@ -78,12 +78,12 @@ Array<double> py_predict_exact(py::object network, const Matrix& X, int n_thread
                 [&](const Context& context, double* out) { predict_exact(context, net, X, out); });
 }
 
-Array<float> py_predict_votes(py::object network, const Matrix& X, int n_sweeps, uint64_t seed,
-                              int n_threads) {
+Array<float> py_predict_votes(py::object network, const Matrix& X, int n_sweeps, int64_t first_row,
+                              uint64_t seed, int n_threads) {
   const Model net(network, X);
   require(net.n_classes, "the network has no labels");
   return table(X.n_rows, net.labels().size, n_threads, [&](const Context& context, DenseView out) {
-    n_sweeps ? predict_gibbs(context, net, X, n_sweeps, Key(seed), out)
+    n_sweeps ? predict_gibbs(context, net, X, n_sweeps, first_row, Key(seed), out)
              : predict_mean_field(context, net, X, out);
   });
 }

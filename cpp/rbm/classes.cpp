@@ -53,7 +53,7 @@ void predict_mean_field(const Context& context, const Network& net, const Matrix
 }
 
 void predict_gibbs(const Context& context, const Network& net, const Matrix& X, int n_sweeps,
-                   Key key, DenseView counts) {
+                   int64_t first_row, Key key, DenseView counts) {
   VisibleConditional conditional(context, net.labels());
   Hidden hidden;
   Batch votes(net);
@@ -66,8 +66,8 @@ void predict_gibbs(const Context& context, const Network& net, const Matrix& X, 
     for (int sweep = 0; sweep < n_sweeps; ++sweep) {
       std::copy(input[0], input[n], joint[0]);
       add_label_input(context, net, votes, joint);
-      sample_hidden(context, joint, n, key(first)(sweep)(0), hidden);
-      conditional.sample({hidden}, key(first)(sweep)(1), labels);
+      sample_hidden(context, joint, n, key(first_row + first)(sweep)(0), hidden);
+      conditional.sample({hidden}, key(first_row + first)(sweep)(1), labels);
       for (int r = 0; r < n; ++r) {
         for (const Entry unit : labels.rows[r]) counts[first + r][unit.index] += 1;
       }

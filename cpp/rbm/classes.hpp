@@ -45,8 +45,9 @@ void predict_exact(const Context& context, const Network& net, const Matrix& X,
 void predict_mean_field(const Context& context, const Network& net, const Matrix& X,
                         DenseView means);
 
-// How often each label unit is on, over Gibbs sweeps with the features clamped.
+// How often each label unit is on, over Gibbs sweeps with the features clamped. If X is
+// part of a longer input, `first_row` says where it starts, which chooses its random numbers.
 void predict_gibbs(const Context& context, const Network& net, const Matrix& X, int n_sweeps,
-                   Key key, DenseView counts);
+                   int64_t first_row, Key key, DenseView counts);
 
 }  // namespace boltz

@@ -63,14 +63,14 @@ def paused() -> Iterator[None]:
 def model_in_use() -> Any:
     """The model whose method this thread's user called, if any."""
     with _condition:
-        return next((use.model for use in _of_this_thread()), None)
+        return next((use.model for use in _of_this_thread() if use.mode != "paused"), None)
 
 
 @contextmanager
 def _using(use: _Use, refused_by: set[str]) -> Iterator[None]:
     try:
         with _condition:
-            if _other_modes(use) & refused_by:
+            if _other_modes(use) & refused_by and not _is_awaited(use):
                 raise RuntimeError(
                     f"another thread is fitting this {type(use.model).__name__}: wait for it to "
                     "finish, or use the model from that fit's callback"
@@ -86,6 +86,12 @@ def _using(use: _Use, refused_by: set[str]) -> Iterator[None]:
 
 def _other_modes(use: _Use) -> set[str]:
     return {x.mode for x in _uses if x.model is use.model and x.thread != use.thread}
+
+
+def _is_awaited(use: _Use) -> bool:
+    """Whether this is part of a read that a fit waits for, and so may go on."""
+    begun = (x for x in _of_this_thread() if x.mode == "reading")
+    return use.mode == "reading" and any("changing" in _other_modes(x) for x in begun)
 
 
 def _of_this_thread() -> list[_Use]:

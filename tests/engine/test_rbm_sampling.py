@@ -169,3 +169,21 @@ def test_gibbs_votes_follow_the_label_chain():
     while len(laws) < VOTING_SWEEPS:
         laws.append(laws[-1] @ step)
     assert_mean(model.predict_proba(np.tile(x, (5000, 1))), np.mean(laws, axis=0))
+
+
+def test_each_sample_keeps_its_own_class(classifier):
+    samples = classifier.sample(N // 3, np.repeat(["a", "c"], N // 6), n_sweeps=60)
+    laws = softmax(class_scores(classifier, binary_states(4)), axis=0).T
+    for half, law in zip(np.split(samples, 2), laws[::2], strict=True):
+        assert_distribution(state_index(half), law)
+
+
+@pytest.mark.parametrize("betas", [(1 / 2, 1), (1 / 3, 2 / 3, 1, 1)])
+def test_chains_without_a_start_cool_over_half_their_sweeps(betas):
+    oracle = Bernoulli(np.full((2, 4), 3.0), np.full(4, -3.0), np.full(2, -5.0))  # slow to mix
+    V, law = binary_states(4), Bernoulli(0 * oracle.W, oracle.b, oracle.c).law()
+    for beta in betas:
+        warm = Bernoulli(beta * oracle.W, oracle.b, beta * oracle.c)
+        law = law @ [warm.law_after_sweep(v) for v in V]
+    samples = oracle.model(random_state=0).sample(N, n_sweeps=len(betas))
+    assert_distribution(state_index(samples), law)

@@ -39,6 +39,7 @@ def test_an_edit_in_place_reaches_the_model():
     model = every.fitted("bernoulli")
     weights = model.components_
     model.intercept_hidden_ = np.zeros(5)
+    model.components_ *= 2
     weights[...] = 0
     model.intercept_hidden_ += 1
     assert_allclose(model.transform(X), expit(1), rtol=1e-6)
@@ -85,6 +86,17 @@ def test_hidden_units_can_be_pruned(name, order):
     assert model.set_params(n_components=3).partial_fit(X).h_samples_.shape == (8, 3)
 
 
+def test_a_fit_does_not_go_on_without_the_model_that_its_callback_replaced():
+    def prune(model, epoch):
+        model.components_, model.intercept_hidden_ = model.components_[:2], np.zeros(2)
+
+    for callback in (prune, lambda model, _: model.partial_fit(X) and None):
+        with pytest.raises(RuntimeError, match="refitted or resized this BernoulliRBM"):
+            every.unfitted("bernoulli").fit(X, callback=callback)
+    stopped = every.unfitted("bernoulli").fit(X, callback=lambda *both: prune(*both) or True)
+    assert stopped.transform(X).shape == (30, 2)
+
+
 def test_features_can_be_dropped():
     model = every.fitted("bernoulli")
     expected = model.transform(X * (np.arange(16) < 9))
@@ -100,3 +112,15 @@ def test_a_classifier_says_why_it_cannot_take_them():
     with pytest.raises(ValueError, match=r"shape must stay \(5, 16\), got \(2, 16\)"):
         model.components_ = model.components_[:2]
     assert every.state(model) == every.state(every.fitted("classifier"))
+
+
+def test_the_history_and_the_count_of_epochs_are_ordinary_attributes(tmp_path):
+    model = every.unfitted("bernoulli")
+    model.history_, model.n_iter_ = [], 7
+    assert (model.history_, model.n_iter_) == ([], 7)
+    assert model.fit(X).n_iter_ == len(model.history_["seconds"]) == 4
+    model.history_ = [1.0, 2.0]
+    model.save(tmp_path / "model")
+    assert bc.load(tmp_path / "model").history_ == [1.0, 2.0]
+    del model.history_
+    assert model.partial_fit(X).history_ == {}

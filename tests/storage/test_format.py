@@ -143,6 +143,9 @@ class Custom(bc.BernoulliRBM):
         super().__init__(width, n_iter=2, random_state=0)
         self.width, self.log = width, print
 
+    def __setstate__(self, attributes):
+        vars(self).update(attributes)
+
 
 def test_a_subclass_pickles():
     model = Custom().fit(every.X)

@@ -1,6 +1,7 @@
 """Files of format 1. tests/fixtures/checkpoints/1.0.0/ holds unfinished fits of that release."""
 
 import hashlib
+import pickle
 import shutil
 
 import numpy as np
@@ -90,6 +91,26 @@ def test_a_users_attributes_and_column_names_are_kept(edited):
     model = edited("bernoulli", edit)
     assert model.grid.tolist() == [[0, 3], [1, 4], [2, 5]]
     assert model.feature_names_in_.tolist() == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("name", "attribute"),
+    [("classifier", "history_"), ("hopfield", "patterns_"), ("boltzmann", "_rng")],
+)
+def test_a_model_that_was_pruned_or_made_by_hand_opens(name, attribute, edited):
+    def edit(attributes, tensors):
+        del attributes[attribute]
+        for key in [key for key in tensors if f".{attribute}" in key]:
+            del tensors[key]
+
+    expected = every.answers(bc.load(RELEASED / f"{name}.safetensors"))
+    every.assert_identical(every.answers(pickle.loads(pickle.dumps(edited(name, edit)))), expected)
+
+
+def test_chains_that_never_ran_under_tempering_are_not_taken_for_its_levels(edited):
+    model = edited("bernoulli", lambda old, _: old.update(algorithm="pt", n_temperatures=2))
+    assert model.h_samples_.shape == (8, 5)
+    assert bc.load(RELEASED / "bernoulli_tempered.safetensors").h_samples_.shape == (8, 5)
 
 
 @pytest.mark.parametrize(

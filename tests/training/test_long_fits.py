@@ -132,6 +132,48 @@ def test_a_warm_start_from_other_weights_is_another_fit(name, path):
     assert_same_fit(resumed, unbroken)
 
 
+@pytest.mark.parametrize("name", ["bernoulli", "dbn"])
+def test_an_interrupted_warm_start_that_is_edited_is_another_fit(name, path):
+    model = warm(name)
+    fit(model, path, interrupt_at=1)
+    getattr(model, "layers_", [model])[0].components_[0] = 0
+    with pytest.warns(UserWarning, match="another model"):
+        assert fit(model, path)[0] == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_warm_start_without_a_seed_resumes(path):
+    parameters = np.eye(5, 16), np.zeros(16), np.zeros(5)
+    first, second = (
+        bc.BernoulliRBM.from_parameters(*parameters, n_iter=4, warm_start=True) for _ in "ab"
+    )
+    fit(first, path, interrupt_at=1)
+    assert fit(second, path) == [2, 3]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_fit_whose_callback_assigns_parameters_resumes(path):
+    def shrink(model, epoch):
+        model.components_ *= 0.9
+        model.seen = [*getattr(model, "seen", []), epoch]
+        if epoch == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        every.unfitted("bernoulli").fit(every.X, checkpoint=path, callback=shrink)
+    resumed = every.unfitted("bernoulli").set_params(history_rows=30)
+    assert fit(resumed, path) == [3] and resumed.seen == [0, 1]
+
+
+def test_the_same_weights_without_their_chains_are_another_start(path):
+    model = warm("bernoulli")
+    parameters = model.components_, model.intercept_visible_, model.intercept_hidden_
+    bare = bc.BernoulliRBM.from_parameters(*parameters, **model.get_params())
+    fit(model, path, interrupt_at=1)
+    with pytest.warns(UserWarning, match="another model"):
+        assert fit(bare, path)[0] == 0
+
+
 def test_a_warm_start_does_not_resume_a_fit_from_scratch(path):
     fit(every.unfitted("bernoulli").set_params(warm_start=True), path, interrupt_at=1)
     with pytest.warns(UserWarning, match="another model"):
@@ -263,7 +305,7 @@ def test_slow_saves_take_a_bounded_share_of_a_fit(path, monkeypatch):
     model = SlowModel()
     monkeypatch.setattr(checkpoint, "FREE_SECONDS", 0)
     monkeypatch.setattr(checkpoint, "monotonic", lambda: model.now)
-    saver = checkpoint.Checkpoint(path, model)
+    saver = checkpoint.Checkpoint(path, model, fit=None)
     for _ in range(1000):
         model.now += 0.1
         saver.save()

@@ -2,19 +2,23 @@
 
 import contextlib
 import copy
+import signal
 from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
 import boltzcore as bc
 from boltzcore._engine.rows import NO_CLASS, Rows
+from boltzcore._engine.units import BernoulliUnits, SoftmaxUnits
+from boltzcore._models import rbm_fit
 from boltzcore._training import auto
 from boltzcore._training.epoch import train_steps
-from rbm_oracle import flat, plan_of
-from stats import binary_states
+from rbm_oracle import flat, joint_oracle, parameters, plan_of
+from stats import assert_distribution, assert_mean, binary_states, state_index
 
 RATE, N_HIDDEN, BATCH = 0.05, 11, 6
 each_rule = pytest.mark.parametrize(
@@ -178,3 +182,88 @@ def test_the_gain_limit_keeps_an_automatic_rate_stable_and_leaves_a_given_one(mo
     assert error(learning_rate=0.01) == given
     with contextlib.suppress(FloatingPointError):
         assert error() > X.var()
+
+
+@pytest.mark.parametrize(
+    ("model", "units"),
+    [
+        (bc.BernoulliRBM(sampler="thinned"), None),
+        (bc.BernoulliRBM(algorithm="pt", n_temperatures=3), None),
+        (bc.SoftmaxRBM(group_sizes=10), None),
+        (bc.BernoulliRBM(), [BernoulliUnits(20), SoftmaxUnits.of_size(40, 10)]),
+    ],
+    ids=["thinned", "tempered", "softmax", "mixed"],
+)
+def test_chains_see_what_is_pending_as_if_it_were_written(model, units, monkeypatch):
+    """A call writes the drift and the idle steps out at its end. Large ones change the samples."""
+    if units:
+        monkeypatch.setattr(rbm_fit, "units_of", lambda *_: units)
+    rng = np.random.default_rng(0)
+    X = np.eye(10)[rng.integers(10, size=(120, 6))].reshape(120, -1)
+    model.set_params(n_components=N_HIDDEN, learning_rate=0.3, momentum=0.7, weight_decay=0.05)
+    stepwise = model.set_params(batch_size=BATCH, n_iter=1, random_state=0).fit(X)
+    stepwise.components_ = rng.normal(
+        0.5, 1, (N_HIDDEN, 60)
+    )  # far from the data, so steps are long
+    at_once, plan, rows = copy.deepcopy(stepwise), plan_of(stepwise), Rows.of(X)
+    for batch in np.arange(len(X)).reshape(-1, BATCH):
+        train_steps(stepwise._rbm, plan, rows.subset(batch), plan.step_settings(0), 0)
+    train_steps(at_once._rbm, plan, rows, plan.step_settings(0), 0)
+    assert_allclose(flat(at_once), flat(stepwise), atol=1e-3)
+
+
+def test_ctrl_c_writes_what_is_pending():
+    X = sp.csr_array((10**6, 2000), dtype=bool)
+    model = bc.BernoulliRBM(8, learning_rate=0.01, weight_decay=0.01, batch_size=1, n_sweeps=10)
+    model.set_params(n_iter=0, centered=False, random_state=0).fit(X)
+    before, plan = model.components_.copy(), plan_of(model)
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+    with pytest.raises(KeyboardInterrupt):
+        train_steps(model._rbm, plan, Rows.of(X), plan.step_settings(0), 0)
+    signal.signal(signal.SIGVTALRM, previous)
+    assert np.median(model.components_ / before) < 1  # of units that no step has touched
+
+
+@pytest.mark.parametrize("noise", [0.01, 1, 10])
+def test_a_variance_step_holds_the_means_whatever_the_centring_and_stays_in_bounds(noise):
+    rng = np.random.default_rng(0)
+    model = bc.GaussianRBM(3, n_iter=20, learn_variance=False, random_state=0)
+    model.fit(rng.normal(size=(100, 1)) + rng.normal(size=(100, 4)))
+    X = model.intercept_visible_ + noise * rng.normal(size=(100, 4))
+
+    def after(n_steps, rate, centered):
+        twin = copy.deepcopy(model).set_params(centered=centered)
+        plan = plan_of(twin)
+        settings = replace(plan.step_settings(0), learning_rate=0, variance_rate=rate)
+        train_steps(twin._rbm, plan, Rows.of(np.tile(X, (n_steps, 1))), settings, 0)
+        return twin
+
+    plain, centred = (after(1, 0.001, centered) for centered in (False, True))
+    assert_allclose(*(np.log(m.variance_ / model.variance_) for m in (plain, centred)), atol=2e-6)
+    settled = after(200, 1, centered=True)
+    assert_allclose(settled.components_, model.components_, rtol=1e-3)
+    assert_allclose(settled.intercept_visible_, model.intercept_visible_, rtol=1e-3)
+    model.components_ = 0 * model.components_  # the variance must now explain all of the noise
+    expected = np.clip(
+        np.mean((X - model.intercept_visible_) ** 2, axis=0) / model.variance_, 0.01, 4
+    )
+    assert_allclose(after(400, 0.1, centered=True).variance_ / model.variance_, expected, rtol=0.3)
+
+
+def test_contrastive_divergence_starts_from_a_rows_label():
+    rng, x = np.random.default_rng(0), np.array([1.0, 0, 1])
+    model = bc.RBMClassifier(3, objective="generative", algorithm="cd", n_iter=0, random_state=0)
+    model.set_params(learning_rate=1e-30, batch_size=20_000).fit(np.eye(3), [0, 1, 1])
+    for array in parameters(model):
+        array[...] = rng.normal(0, 1.5, array.shape)
+    law = joint_oracle(model)[0].law_after_sweep(np.append(x, [0, 1])).reshape(8, -1).sum(axis=1)
+    model.partial_fit(np.tile(x, (20_000, 1)), np.ones(20_000, int))
+    assert_distribution(state_index(model._rbm.training.chains.visible.toarray()), law)
+
+
+def test_first_weights_have_their_deviation_and_leave_the_mean_row_at_the_first_bias():
+    X = np.random.default_rng(0).random((500, 400)) < 0.5
+    model = bc.BernoulliRBM(50, n_iter=0, random_state=0).fit(X)
+    assert_mean(model.components_.ravel() ** 2, 0.3**2 / X.var(axis=0).sum())
+    assert_allclose(model.transform(X.mean(axis=0)[None]), expit(-2), rtol=1e-4)

@@ -62,15 +62,15 @@ def class_probabilities(
     """For one short slice of the rows after another, the probability of each class."""
     check_choice("prediction", prediction, PREDICTIONS)
     n_sweeps = VOTING_SWEEPS if prediction == "gibbs" else 0
-    step = max(256, 2**19 // network.labels.units.size)
+    step = 256 * max(
+        1, 2**11 // network.labels.units.size
+    )  # the core draws votes 256 rows at a time
     for first in range(0, X.n_rows, step):
         rows = X.row_range(first, min(X.n_rows, first + step))
         if prediction == "free_energy":
             yield np.exp(log_posterior(network, rows, n_threads))
         else:
-            votes = _core.infer.predict_votes(
-                network, rows, n_sweeps, (seed + first) % 2**64, n_threads
-            )
+            votes = _core.infer.predict_votes(network, rows, n_sweeps, first, seed, n_threads)
             votes = (
                 votes.reshape(rows.n_rows, network.n_classes, -1).sum(axis=2, dtype=float) + 1e-30
             )

@@ -49,7 +49,7 @@ def rbm_of(model: Any) -> FittedRBM:
 
 def give_rbm(model: Any, rbm: FittedRBM) -> None:
     """Make the estimator a fitted one. A classifier needs its ``classes_`` too."""
-    for name in PARAMETER_NAMES:
+    for name in (*PARAMETER_NAMES, "n_iter_", "history_"):
         vars(model).pop(name, None)
     model._rbm, model._unfinished, model.n_features_in_ = rbm, None, rbm.network.n_features
 
@@ -70,8 +70,9 @@ def rows_for(model: Any, X: MatrixLike, name: str = "X") -> Rows:
 
 
 def give_parameters(model: Any, units: list[Units], parameters: dict[str, np.ndarray]) -> None:
-    """Make the estimator a fitted one that has never trained."""
+    """Make the estimator a fitted one with these parameters, and no state of training."""
     rbm = FittedRBM(network_of(units, parameters), Streams(resolve_seed(model.random_state)))
+    rbm.n_iter, rbm.history = getattr(model, "n_iter_", 0), getattr(model, "history_", {})
     if getattr(model, "n_features_in_", None) != rbm.network.n_features:
         vars(model).pop("feature_names_in_", None)
     give_rbm(model, rbm)
@@ -106,7 +107,7 @@ def restore_common(
 
 
 class RBMField:
-    """An estimator's attribute that is a field of its fitted RBM."""
+    """An estimator's attribute that is a field of its RBM, and a plain one until there is one."""
 
     def __init__(self, field: str) -> None:
         self.field = field
@@ -115,10 +116,23 @@ class RBMField:
         self.name = name
 
     def __get__(self, model: Any, owner: type | None = None) -> Any:
-        return self if model is None else getattr(_held_rbm(model, self.name), self.field)
+        if model is None:
+            return self
+        if self.name in vars(model):
+            return vars(model)[self.name]
+        return getattr(_held_rbm(model, self.name), self.field)
 
     def __set__(self, model: Any, value: Any) -> None:
-        setattr(_held_rbm(model, self.name), self.field, value)
+        if "_rbm" in vars(model):
+            setattr(model._rbm, self.field, value)
+        else:
+            vars(model)[self.name] = value
+
+    def __delete__(self, model: Any) -> None:
+        """A fitted model goes back to the field's first value."""
+        vars(model).pop(self.name, None)
+        if rbm := vars(model).get("_rbm"):
+            setattr(rbm, self.field, getattr(FittedRBM(rbm.network, rbm.streams), self.field))
 
 
 class Parameter:
@@ -150,11 +164,20 @@ def _assign(model: Any, given: dict[str, np.ndarray]) -> bool:
     present = public_parameters(model._rbm.network) if is_fitted(model) else {}
     if present and all(array.shape == present[name].shape for name, array in given.items()):
         network = model._rbm.network
-        set_parameters(network, given)
+        # After ``model.components_ *= 2`` the array is the network's own, and stays so.
+        set_parameters(
+            network,
+            {
+                name: x
+                for name, x in given.items()
+                if x.__array_interface__ != present[name].__array_interface__
+            },
+        )
         if model._rbm.training is None:  # no data has said where annealing should end
             for block in network.features:
                 block.base_bias = block.bias.copy()
-        give_rbm(model, model._rbm)
+        for name in given:
+            vars(model).pop(name, None)
         return True
     if is_classifier(model):
         (name,) = given

@@ -248,11 +248,9 @@ class DBNClassifier(ClassifierMixin, DeepNet):
 
     def _probabilities(self, rows: Rows) -> Iterator[np.ndarray]:
         top, prediction = rbm_of(self.layers_[-1]), self.layers_[-1].prediction
-        for number, part in enumerate(rows.slices()):
-            matrix, seed = (
-                part.gathered(self._threads).matrix,
-                top.streams.fixed(VOTES) ^ number << 32,
-            )
+        seed = top.streams.fixed(VOTES)
+        for part in rows.slices():
+            matrix = part.gathered(self._threads).matrix
             yield from inference.class_probabilities(
                 top.network, matrix, prediction, seed, self._threads
             )

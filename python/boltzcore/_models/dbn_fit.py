@@ -19,12 +19,13 @@ from .._training.footprint import footprint
 from .._training.plan import Plan, make_plan
 from .._training.stage import Stage, Watcher
 from .._training.start import carried_on, new_rbm
+from .._training.state import FittedRBM
 from .._training.streams import PARTS, Streams
 from .._training.up_down import FineTuning, up_down_epoch
 from .._training.watchers import ProgressBar, rbm_stage
 from .attributes import give_rbm, rbm_of, units_of
 from .fit_data import FitData
-from .rbm_fit import arguments_of, starts_warm, units_to_train
+from .rbm_fit import arguments_of, check_same_sizes, starts_warm
 
 
 @dataclass(eq=False)
@@ -85,7 +86,7 @@ class DeepFit:
             n_bytes += 4 * n * own.n_hidden if is_untied else 0
         check_memory(n_bytes, f"a net of {n_inputs[0]} features and hidden_layer_sizes={sizes}")
         if is_warm:
-            units_to_train(model.layers_[-1], arguments[-1], sizes[-1], is_warm=True)
+            check_same_sizes(arguments[-1], rbm_of(model.layers_[-1]).network)
         return cls(model, layers, data, is_warm)
 
     def begin(self) -> None:
@@ -110,7 +111,8 @@ class DeepFit:
     def stages(self) -> Iterator[Stage]:
         layers, progress = self.model.layers_, self.model._progress
         for layer, new in zip(layers, self.new_layers, strict=True):  # a resumed fit may differ
-            layer.set_params(n_threads=self.model.n_threads, verbose=new.verbose)
+            layer.n_threads, layer.verbose = self.model.n_threads, new.verbose
+            layer.history_rows = new.history_rows
         for depth in range(progress.n_layers_trained, len(layers)):
             layer, train = layers[depth], _lifted(self.data.train, layers, depth)
             if progress.n_layers_begun == depth:
@@ -131,8 +133,8 @@ class DeepFit:
     def digest(self) -> str:
         return self.data.digest(resolve_threads(self.model.n_threads))
 
-    def networks(self) -> list[Network]:
-        return list(networks_of(self.model.layers_))
+    def rbms(self, model: Any) -> list[FittedRBM]:
+        return list(map(rbm_of, model.layers_))
 
     def parts(self) -> list[Any]:
         return self.model.layers_

@@ -41,6 +41,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     save = saving.save
     __getstate__ = saving.get_pickled
     __setstate__ = saving.set_pickled
+    __reduce__ = saving.reduce
 
     def __sklearn_is_fitted__(self) -> bool:
         return is_fitted(self)

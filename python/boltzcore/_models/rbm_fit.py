@@ -20,6 +20,7 @@ from .._training.footprint import check_footprint
 from .._training.plan import Plan, calibrated, make_plan
 from .._training.stage import Stage
 from .._training.start import carried_on, new_rbm, streamed_on
+from .._training.state import FittedRBM
 from .._training.watchers import rbm_stage
 from .attributes import give_rbm, rbm_of, units_of
 from .fit_data import FitData
@@ -33,6 +34,18 @@ def starts_warm(model: Any) -> bool:
     return check_flag("warm_start", model.warm_start) and is_fitted(model)
 
 
+def check_same_sizes(arguments: Arguments, network: Network) -> None:
+    units_per_class = network.n_classes and network.labels.units.size // network.n_classes
+    for name, given, fitted in [
+        ("n_components", arguments.n_hidden, network.n_hidden),
+        ("units_per_class", arguments.units_per_class, units_per_class),
+    ]:
+        if given != fitted:
+            raise ValueError(
+                f"{name} must stay {fitted} to train on from these weights, got {given}"
+            )
+
+
 def units_to_train(
     model: Any, arguments: Arguments, n_features: int, *, is_warm: bool
 ) -> list[Units]:
@@ -40,13 +53,7 @@ def units_to_train(
     if not is_warm:
         return units_of(model, n_features)
     network = rbm_of(model).network
-    units_per_class = network.n_classes and network.labels.units.size // network.n_classes
-    for name, given, fitted in [
-        ("n_components", arguments.n_hidden, network.n_hidden),
-        ("units_per_class", arguments.units_per_class, units_per_class),
-    ]:
-        if given != fitted:
-            raise ValueError(f"{name} must stay {fitted} to train on, got {given}")
+    check_same_sizes(arguments, network)
     if is_classifier(model) and model.visible != (name := network.feature_units[0].name):
         raise ValueError(f"visible must stay {name!r} to train on, got {model.visible!r}")
     for own, other in zip(network.feature_units, units_of(model, network.n_features), strict=True):
@@ -103,8 +110,8 @@ class RBMFit:
     def digest(self) -> str:
         return self.data.digest(self.plan.arguments.n_threads)
 
-    def networks(self) -> list[Network]:
-        return [rbm_of(self.model).network]
+    def rbms(self, model: Any) -> list[FittedRBM]:
+        return [rbm_of(model)]
 
     def parts(self) -> list[Any]:
         return []

@@ -16,7 +16,6 @@ from .._data.labels import positions
 from .._data.matrix import view
 from .._data.ratings import RatingTable, id_columns
 from .._engine import inference
-from .._engine.network import Network
 from .._engine.rows import digest
 from .._guard import changes, reads
 from .._runtime import Seed, resolve_seed, resolve_threads
@@ -25,6 +24,7 @@ from .._storage.saving import Saveable, loadable
 from .._storage.state import State
 from .._training.loop import Callback, run_fit
 from .._training.stage import Stage
+from .._training.state import FittedRBM
 from .._training.streams import PARTS, Streams
 from .attributes import common_state, rbm_of, restore_common
 from .estimator import Schedule
@@ -213,16 +213,17 @@ class _RatingsFit:
         model.rbm_, model._ratings, model._by_item = rbm, table.one_hot, table.by_item
 
     def stages(self) -> Iterator[Stage]:
-        rbm = self.model.rbm_.set_params(n_threads=self.model.n_threads, verbose=self.model.verbose)
-        return replace(self.rbm_fit, model=rbm).stages()  # after resuming, it is the file's RBM
+        rbm = self.model.rbm_  # after resuming, it is the file's, and some arguments may differ
+        rbm.set_params(**self.rbm_fit.model.get_params() | {"random_state": rbm.random_state})
+        return replace(self.rbm_fit, model=rbm).stages()
 
     def digest(self) -> str:
         table, fit = self.table, self.rbm_fit
         ids = repr([x.tolist() for x in (table.user_ids, table.item_ids, table.levels)])
         return digest([fit.data.train], ids + self.features.names(), fit.plan.arguments.n_threads)
 
-    def networks(self) -> list[Network]:
-        return [rbm_of(self.model.rbm_).network]
+    def rbms(self, model: Any) -> list[FittedRBM]:
+        return [rbm_of(model.rbm_)]
 
     def parts(self) -> list[Any]:
         return [self.model.rbm_]

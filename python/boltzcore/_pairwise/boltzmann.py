@@ -136,6 +136,7 @@ class BoltzmannMachine(Saveable, BaseEstimator):
         """The visible units of independent annealed chains: shape (n_samples, n_features)."""
         check_is_fitted(self)
         n_samples = check_int("n_samples", n_samples)
+        check_memory(18 * n_samples * len(self.biases_), f"n_samples={n_samples}")
         rng = self._rng if random_state is None else generator(random_state)
         states = self._run_chains(self.weights_, self.biases_, n_samples, n_sweeps, rng)
         return states[:, : self.n_features_in_].copy()
@@ -188,6 +189,7 @@ class BoltzmannMachine(Saveable, BaseEstimator):
         log_z = logsumexp(self._log_marginals(phases.all_states(n_units // 2)))
         return self._log_marginals(visible) - log_z
 
+    @reads
     def score(self, X: MatrixLike, y: None = None) -> float:
         """The mean of `log_likelihood`."""
         return float(self.log_likelihood(X).mean())
@@ -217,7 +219,6 @@ class BoltzmannMachine(Saveable, BaseEstimator):
     def _run_chains(
         self, weights: np.ndarray, biases: np.ndarray, n_chains: int, n_sweeps: int, rng: Any
     ) -> np.ndarray:
-        check_memory(18 * n_chains * len(weights), f"{n_chains} chains of {len(weights)} units")
         start = rng.integers(0, 2, (n_chains, len(weights)), dtype=np.int8)
         temperatures = phases.cooling(4.0, check_int("n_sweeps", n_sweeps))
         return phases.gibbs(weights, biases, start, temperatures, rng=rng, n_threads=self.n_threads)

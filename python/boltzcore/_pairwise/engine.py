@@ -23,8 +23,9 @@ class Records(NamedTuple):
     endings: np.ndarray  # (n_chains,): why each chain stopped
 
 
-def random_spins(rng: np.random.Generator, n_chains: int, n_spins: int) -> np.ndarray:
-    check_memory(2 * n_chains * n_spins, f"{n_chains} chains of {n_spins} spins")
+def random_spins(rng: np.random.Generator, n_chains: int, n_spins: int, name: str) -> np.ndarray:
+    """`name` is the user's argument that gave the number of chains."""
+    check_memory(2 * n_chains * n_spins, f"{name}={n_chains}, with {n_spins} spins,")
     spins = rng.integers(0, 2, (n_chains, n_spins), dtype=np.int8)
     spins += spins - 1
     return spins
@@ -60,7 +61,7 @@ def advance(
     The temperatures share the sweeps equally, or `seconds` if that is positive and there is
     to be a sweep at all.
     """
-    check_memory(16 * len(spins) * n_records, f"a record of {n_records} sweeps")
+    check_memory(16 * len(spins) * n_records, f"a record of n_sweeps={n_sweeps} for each chain")
     # A power of two brings any problem into float32's range, and rounds nothing.
     largest = max(scale * couplings.max(), -scale * couplings.min(), np.abs(fields).max(), 1e-300)
     unit = math.ldexp(0.5, math.frexp(largest)[1])

@@ -132,7 +132,7 @@ class IsingModel(Saveable):
         n_sweeps = check_int("n_sweeps", n_sweeps, 0, MAX_SWEEPS)
         rule = _check_rule(dynamics, order)
         rng = generator(random_state)
-        spins = self._start(initial, check_int("n_samples", n_samples), rng)
+        spins = self._start(initial, "n_samples", n_samples, rng)
         self._advance(spins, temperature, n_sweeps, rng=rng, n_threads=n_threads, **rule)
         return spins
 
@@ -163,7 +163,7 @@ class IsingModel(Saveable):
         rule = _check_rule(dynamics, order)
         rng = generator(random_state)
         initial = np.where(self.field < 0, -1, 1) if initial is None else initial
-        spins = self._start(initial, check_int("n_chains", n_chains, 2), rng)
+        spins = self._start(initial, "n_chains", check_int("n_chains", n_chains, 2), rng)
         energy, moment, _ = self._advance(
             spins, temperature, total, rng=rng, n_threads=n_threads, n_records=n_sweeps, **rule
         )
@@ -215,7 +215,7 @@ class IsingModel(Saveable):
         if n_reads is None:
             n_reads = np.shape(initial)[0] if np.ndim(initial) == 2 else 16
         rng = generator(random_state)
-        spins = self._start(initial, check_int("n_reads", n_reads), rng)
+        spins = self._start(initial, "n_reads", n_reads, rng)
         self._advance(
             spins,
             schedule,
@@ -237,13 +237,17 @@ class IsingModel(Saveable):
         view(self.couplings, "couplings")
         return energies_of(self.couplings, self.field, spins)
 
-    def _start(self, initial: MatrixLike, n_chains: int, rng: np.random.Generator) -> np.ndarray:
+    def _start(
+        self, initial: MatrixLike, name: str, n_chains: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """`name` is the argument that gave the number of chains."""
+        n_chains = check_int(name, n_chains)
         if initial is None:
-            return random_spins(rng, n_chains, self.n_spins)
+            return random_spins(rng, n_chains, self.n_spins, name)
         spins = check_spins(initial, "initial", self.n_spins)
         if len(spins) not in (1, n_chains):
             raise ValueError(f"initial must have 1 or {n_chains} rows, got {len(spins)}")
-        check_memory(n_chains * self.n_spins, f"{n_chains} chains of {self.n_spins} spins")
+        check_memory(n_chains * self.n_spins, f"{name}={n_chains}, with {self.n_spins} spins,")
         return spins.repeat(n_chains // len(spins), axis=0)
 
 

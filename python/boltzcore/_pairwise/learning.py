@@ -44,7 +44,10 @@ class Learner:
         self.data, self.settings, self.rng = data, settings, rng
         n_rows, n_visible = data.shape
         n = n_visible + settings.n_hidden
-        check_memory(80 * n * (n + settings.batch_size), f"a machine of {n} units")
+        check_memory(
+            80 * n * (n + settings.batch_size),
+            f"a machine of {n} units, with batch_size={settings.batch_size},",
+        )
         if settings.algorithm == "exact":
             phases.check_enumerable(n)
         means = (data.sum(axis=0, dtype=np.float64) + 1) / (n_rows + 2)

@@ -90,6 +90,6 @@ def gibbs(
 
 def cooling(start: float, n_sweeps: int) -> np.ndarray:
     """Temperatures that fall to 1 over the first half of the sweeps, and stay there."""
-    check_memory(32 * n_sweeps, f"a schedule of {n_sweeps} sweeps")
+    check_memory(32 * n_sweeps, f"a schedule of n_sweeps={n_sweeps}")
     falling = np.geomspace(start, 1, n_sweeps // 2, endpoint=False)
     return np.concatenate([falling, np.ones(n_sweeps - len(falling))])

@@ -77,7 +77,7 @@ class WillshawMemory(Saveable, BaseEstimator):
 
     @changes
     def partial_fit(self, X: MatrixLike, Y: MatrixLike = None) -> "WillshawMemory":
-        """Store more pairs beside the others."""
+        """Store more pairs beside the others, in ``bits_`` itself. Ctrl-C may leave some stored."""
         return self._store(X, Y, reset=not hasattr(self, "bits_"))
 
     @reads
@@ -120,11 +120,14 @@ class WillshawMemory(Saveable, BaseEstimator):
             bits = np.zeros(shape, dtype=np.uint64)
         else:  # in place: a pair that is stored twice, after an interrupt, changes nothing
             bits = np.require(self.bits_, requirements="W")
-        for begin, end in self._batches("Storing", n_rows):
-            _core.memory.store(bits, *pairs, begin, end, n_threads)
-        check_features(self, X, "X", n_inputs, reset=reset)
-        self.bits_, self.n_outputs_ = bits, n_outputs
-        self.load_ = _core.memory.count_bits(bits) / (n_inputs * n_outputs)
+        try:
+            for begin, end in self._batches("Storing", n_rows):
+                _core.memory.store(bits, *pairs, begin, end, n_threads)
+            check_features(self, X, "X", n_inputs, reset=reset)
+            self.bits_, self.n_outputs_ = bits, n_outputs
+        finally:
+            if getattr(self, "bits_", None) is bits:
+                self.load_ = _core.memory.count_bits(bits) / (n_inputs * n_outputs)
         if self.load_ > 0.5:
             warn(
                 f"the memory is past its capacity: {self.load_:.0%} of its weights are set, and "

@@ -59,8 +59,22 @@ def get_pickled(self: Any) -> dict[str, Any]:
 
 def set_pickled(self: Any, pickled: dict[str, Any]) -> None:
     attributes = dict(pickled)
-    restore(self, attributes.pop(_PICKLED_STATE, None))
+    if _PICKLED_STATE in attributes:
+        restore(self, attributes.pop(_PICKLED_STATE))
     vars(self).update(attributes)
+
+
+def reduce(self: Any) -> tuple[Any, ...]:
+    """The state is restored first, so a subclass's ``__setstate__`` need only set attributes."""
+    pickled = self.__getstate__()
+    state = pickled.pop(_PICKLED_STATE, None) if isinstance(pickled, dict) else None
+    return _restored, (type(self), state), pickled
+
+
+def _restored(kind: type, state: State | None) -> Any:
+    model: Any = object.__new__(kind)
+    restore(model, state)
+    return model
 
 
 def _with_own_arrays(state: Any) -> Any:
@@ -80,6 +94,7 @@ class Saveable:
     save = save
     __getstate__ = get_pickled
     __setstate__ = set_pickled
+    __reduce__ = reduce
 
     @property
     def _fitted_attributes(self) -> tuple[str, ...]:

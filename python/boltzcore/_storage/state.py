@@ -22,7 +22,7 @@ def is_fitted(model: Any) -> bool:
 
 
 def fitted_attributes(model: Any) -> dict[str, Any]:
-    """The attributes that the state stands for, uncopied. Some that were set by hand are none."""
+    """The attributes that the state stands for, uncopied, or none unless it has them all."""
     if not is_fitted(model):
         return {}
     return {

@@ -53,10 +53,12 @@ def _take(old: Attributes, *names: str, **renamed: str) -> State:
 
 
 def _plain(*names: str, **renamed: str) -> Callable[[Attributes], State | None]:
-    """A model that was fitted if it has all these attributes."""
+    """For a model whose state is these attributes. With some of its public ones alone, it was
+    made or pruned by hand, and keeps what it has as a user's attributes."""
 
     def upgrade(old: Attributes) -> State | None:
-        is_fitted = old.keys() >= set(names) or old.keys() & renamed.values()
+        is_by_hand = renamed and not old.keys() & renamed.values()
+        is_fitted = old.keys() >= set(names) and not is_by_hand
         return _take(old, *names, **renamed) if is_fitted else None
 
     return upgrade
@@ -100,7 +102,7 @@ def _network(
     return sizes | _parameters(blocks, n_hidden, **arrays)
 
 
-def _training(old: Attributes, network: State, n_temperatures: int) -> State:
+def _training(old: Attributes, network: State, arguments: Attributes) -> State:
     n_hidden = network["n_hidden"]
     state = _take(
         old, "visible_offset", "n_steps", statistics="columns", visible_chains="chain_features"
@@ -108,7 +110,11 @@ def _training(old: Attributes, network: State, n_temperatures: int) -> State:
     chains, velocity = old.pop("chain_hidden"), old.pop("velocity")
     state["hidden_offset"] = old.pop("hidden_offset")[:n_hidden]
     state["hidden_chains"] = chains[:, :n_hidden]
-    state["n_temperatures"] = n_temperatures if chains.shape[0] % n_temperatures == 0 else 1
+    state["n_temperatures"] = 1
+    if arguments["algorithm"] == "pt":  # which may have been set after the chains last ran
+        usual = min(arguments["batch_size"], max(state["statistics"]["n_rows"], 100))
+        if chains.shape[0] == (arguments["n_chains"] or usual) * arguments["n_temperatures"]:
+            state["n_temperatures"] = int(arguments["n_temperatures"])
     state["velocity"] = velocity and _parameters(network["blocks"], n_hidden, **velocity)
     return state | old  # anything else is refused with the state
 
@@ -123,6 +129,7 @@ def _seeds_and_checkpoint(old: Attributes, *, at_epoch_end: bool) -> State:
         "data": digest,
         "start": start,
         "seed": state["seed"],
+        "weights": "unknown",
         "at_epoch_end": at_epoch_end,
     }
     return state | {"unfinished": digest and unfinished}
@@ -141,9 +148,8 @@ def _rbm(old: Attributes) -> State | None:
         return None
     network, training, best = old.pop("_network"), old.pop("_state"), old.pop("_best", None)
     old.pop("_n_epochs", None)  # it follows from the arguments and the data
-    state = network | _take(old, "history_") | {"n_iter_": old.pop("n_iter_", 0), "best": None}
-    n_temperatures = old["n_temperatures"] if old["algorithm"] == "pt" else 1
-    state["training"] = training and _training(training, network, n_temperatures)
+    state = network | {"history_": old.pop("history_", {}), "n_iter_": old.pop("n_iter_", 0)}
+    state |= {"training": training and _training(training, network, old), "best": None}
     if best is not None:
         state["best"] = {"epoch": best[0], "merit": best[1]} | best[2]
     if network["n_classes"]:
@@ -154,7 +160,7 @@ def _rbm(old: Attributes) -> State | None:
 
 
 def _deep_net(old: Attributes) -> State | None:
-    if not old.keys() & {"_seed", "layers_"}:
+    if not old.keys() & {"_seed", "_warm"}:
         return None
     state = _take(
         old,
@@ -178,7 +184,7 @@ def _deep_net(old: Attributes) -> State | None:
 
 
 def _recommender(old: Attributes) -> State | None:
-    if not old.keys() & {"_seed", "rbm_"}:
+    if not old.keys() & {"_seed", "_ratings"}:
         return None
     state = _take(
         old, "rbm_", "user_ids_", "item_ids_", "levels_", ratings="_ratings", by_item="_by_item"

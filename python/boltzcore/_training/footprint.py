@@ -10,7 +10,7 @@ from .arguments import Arguments
 BYTES_PER_COLUMN = 150  # its statistics, step size and offset, and the arrays that compute them
 BYTES_PER_CHAIN = 2000  # the lists that hold it, however short
 BYTES_PER_BATCH_ENTRY = 12  # in a list and in a dense row
-BYTES_PER_CHAIN_ENTRY = 50  # the same, and the copies that go to the core and come back
+BYTES_PER_CHAIN_ENTRY = 44  # the same, and the copies that go to the core and come back
 
 
 def check_footprint(

@@ -21,10 +21,10 @@ def run_fit(
     model: Any, fit: Fit, callback: Callback | None = None, path: FilePath | None = None
 ) -> None:
     """Begin the fit, or resume it from the checkpoint at `path`, and run it to its end."""
-    user, checkpoint = _UserCallback(callback, model), Checkpoint(path, model)
+    user, checkpoint = _UserCallback(callback, model, fit), Checkpoint(path, model, fit)
     with _undone_by_divergence(model, fit), ExitStack() as guards:
         with _undone_by(BaseException, model):
-            checkpoint.resume_or_begin(fit)
+            checkpoint.resume_or_begin()
             for part in fit.parts():
                 guards.enter_context(changing(part))
         for stage in fit.stages():
@@ -50,15 +50,22 @@ def run_epochs(stage: Stage, watchers: list[Watcher]) -> None:
 
 
 class _UserCallback(Watcher):
-    def __init__(self, callback: Callback | None, model: Any) -> None:
+    def __init__(self, callback: Callback | None, model: Any, fit: Fit) -> None:
         if callback is not None and not callable(callback):
             raise ValueError(f"callback must be a function of (model, epoch), got {callback!r}")
-        self.callback, self.model, self.has_stopped = callback, model, False
+        self.callback, self.model, self.fit, self.has_stopped = callback, model, fit, False
 
     def after_epoch(self, epoch: int) -> None:
-        if self.callback is not None:
-            with paused():
-                self.has_stopped = bool(self.callback(self.model, epoch))
+        if self.callback is None:
+            return
+        in_training = self.fit.rbms(self.model)
+        with paused():
+            self.has_stopped = bool(self.callback(self.model, epoch))
+        if not self.has_stopped and self.fit.rbms(self.model) != in_training:
+            raise RuntimeError(
+                f"the callback refitted or resized this {type(self.model).__name__}, so the fit "
+                "cannot go on: return True from it, and then fit again with warm_start=True"
+            )
 
     def has_seen_enough(self) -> bool:
         return self.has_stopped
@@ -82,7 +89,7 @@ def _undone_by_divergence(model: Any, fit: Fit) -> Iterator[None]:
         with _undone_by(DivergenceError, model):
             yield
         return
-    n_bytes = sum(block.weights.nbytes for network in fit.networks() for block in network.blocks)
+    n_bytes = sum(block.weights.nbytes for rbm in fit.rbms(model) for block in rbm.network.blocks)
     before = copy.deepcopy(fitted_state(model)) if n_bytes < MOST_COPIED_BYTES else None
     try:
         yield

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from .._engine.network import Network
+from .state import FittedRBM
 
 
 class Watcher:
@@ -58,8 +58,8 @@ class Fit(Protocol):
     def digest(self) -> str:
         """A hash of the data."""
 
-    def networks(self) -> list[Network]:
-        """Those of the fitted model."""
+    def rbms(self, model: Any) -> list[FittedRBM]:
+        """Those of a fitted model of this fit's class."""
 
     def parts(self) -> list[Any]:
         """The estimators inside the fitted model."""

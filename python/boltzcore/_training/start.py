@@ -1,5 +1,6 @@
 """The RBM that a plan starts from: a new one, or one that carries another on."""
 
+import copy
 import math
 from dataclasses import replace
 
@@ -40,7 +41,7 @@ def carried_on(rbm: FittedRBM, plan: Plan) -> FittedRBM:
         )
     has_momentum = bool(plan.arguments.momentum)
     training.velocity = (training.velocity or _at_rest(network)) if has_momentum else None
-    return FittedRBM(network, rbm.streams, training, history=dict(rbm.history))
+    return FittedRBM(network, rbm.streams, training, history=copy.copy(rbm.history))
 
 
 def streamed_on(rbm: FittedRBM, plan: Plan) -> FittedRBM:

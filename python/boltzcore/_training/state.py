@@ -1,5 +1,6 @@
 """A fitted RBM: its network, and all that a later call needs to carry on bit for bit."""
 
+import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -153,7 +154,7 @@ class FittedRBM:
             network,
             Streams.from_state(seed, n_draws),
             None if training is None else TrainingState.from_state(network, **training),
-            check_int("n_iter_", n_iter_, 0, 2**63),
-            dict(history_),
+            n_iter_,
+            copy.copy(history_),
             None if best is None else BestEpoch.from_state(**best),
         )

@@ -110,7 +110,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
 
         if initial_states is None and initial_states_generator == "random":
             n_reads = _integer("num_reads", 1 if num_reads is None else num_reads, 1, 2**31 - 1)
-            spins, labels = random_spins(rng, n_reads, len(bqm.variables)), None
+            spins, labels = random_spins(rng, n_reads, len(bqm.variables), "num_reads"), None
         else:
             start = self.parse_initial_states(
                 bqm, initial_states, initial_states_generator, num_reads, int(rng.integers(2**31))

@@ -38,29 +38,31 @@ class ClusterFit(RBMFit):
                 own_seed = (*seed, k) if self.plan.arguments.shuffle else None
                 orders.append(delayed(rounds.epoch_order)(size, own_seed))
         model, plan = opaque(rounds.Replica(rbm.state(), self.chains)), opaque(self.plan)
-        for shifts in self._rounds(epoch):
+        for assignments in self._rounds(epoch):
             replicas = []
-            for shift in shifts:
-                with cluster.at_home(k := shift.share):
-                    arguments = cluster.shares[k], orders[k], opaque(shift)
+            for assignment in assignments:
+                with cluster.at_home(k := assignment.share):
+                    arguments = cluster.shares[k], orders[k], opaque(assignment)
                     replicas.append(delayed(rounds.train)(model, plan, *arguments))
-            model = delayed(rounds.average)(opaque(shifts), *replicas)
+            model = delayed(rounds.average)(opaque(assignments), *replicas)
         (result,) = cluster.compute([model])
         trained = FittedRBM.from_state(**result.state)
         rbm.network, rbm.training = trained.network, trained.training
         self.chains.update(result.chains)
 
-    def _rounds(self, epoch: int) -> list[list[rounds.Shift]]:
+    def _rounds(self, epoch: int) -> list[list[rounds.Assignment]]:
         """Each share is cut into as many runs of whole batches as the largest needs."""
         cluster, batch_size = self.cluster, self.plan.batch_size
         n_batches = [math.ceil(size / batch_size) for size in cluster.sizes]
         n_rounds = math.ceil(max(n_batches) / self.average_every)
-        shifts: list[list[rounds.Shift]] = [[] for _ in range(n_rounds)]
+        assignments: list[list[rounds.Assignment]] = [[] for _ in range(n_rounds)]
         for k, size in enumerate(cluster.sizes):
             cuts = np.minimum(np.arange(n_rounds + 1) * n_batches[k] // n_rounds * batch_size, size)
-            for own, (start, stop) in zip(shifts, pairwise(cuts.tolist()), strict=True):
+            for own, (start, stop) in zip(assignments, pairwise(cuts.tolist()), strict=True):
                 if start < stop:
                     own.append(
-                        rounds.Shift(k, start, stop, self.data.classes, epoch, cluster.threads(k))
+                        rounds.Assignment(
+                            k, start, stop, self.data.classes, epoch, cluster.threads(k)
+                        )
                     )
-        return shifts
+        return assignments

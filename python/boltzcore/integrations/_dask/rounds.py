@@ -32,7 +32,7 @@ class Replica:
 
 
 @dataclass(frozen=True)
-class Shift:
+class Assignment:
     """What one worker does in one round."""
 
     share: int
@@ -47,31 +47,33 @@ def epoch_order(n_rows: int, seed: tuple[int, ...] | None) -> np.ndarray:
     return np.arange(n_rows) if seed is None else np.random.default_rng(seed).permutation(n_rows)
 
 
-def train(before: Replica, plan: Plan, share: Share, order: np.ndarray, shift: Shift) -> Replica:
+def train(
+    before: Replica, plan: Plan, share: Share, order: np.ndarray, assignment: Assignment
+) -> Replica:
     rbm = FittedRBM.from_state(**before.state)
     assert rbm.training
-    rbm.training.chains = before.chains.get(shift.share, rbm.training.chains)
-    X, labels = take(share, order[shift.start : shift.stop])
+    rbm.training.chains = before.chains.get(assignment.share, rbm.training.chains)
+    X, labels = take(share, order[assignment.start : assignment.stop])
     rows = replace(
-        Rows.of(X), classes=None if labels is None else class_numbers(labels, shift.classes)
+        Rows.of(X), classes=None if labels is None else class_numbers(labels, assignment.classes)
     )
-    plan = replace(plan, arguments=replace(plan.arguments, n_threads=shift.n_threads))
-    seed = int(np.random.default_rng([rbm.streams.fixed(STEPS), shift.share]).integers(2**63))
-    train_epoch(rbm, plan, rows, shift.epoch, seed)
-    return Replica(rbm.state(), before.chains | {shift.share: rbm.training.chains})
+    plan = replace(plan, arguments=replace(plan.arguments, n_threads=assignment.n_threads))
+    seed = int(np.random.default_rng([rbm.streams.fixed(STEPS), assignment.share]).integers(2**63))
+    train_epoch(rbm, plan, rows, assignment.epoch, seed)
+    return Replica(rbm.state(), before.chains | {assignment.share: rbm.training.chains})
 
 
-def average(shifts: list[Shift], *replicas: Replica) -> Replica:
-    """The mean of the results of these shifts, weighted by their rows."""
+def average(assignments: list[Assignment], *replicas: Replica) -> Replica:
+    """The mean of the results of these assignments, weighted by their rows."""
     mean, n_rows = Replica(copy.deepcopy(replicas[0].state), dict(replicas[0].chains)), 0
-    for shift, replica in zip(shifts, replicas, strict=True):
-        n_rows += shift.stop - shift.start
-        weight = np.float32((shift.stop - shift.start) / n_rows)
+    for assignment, replica in zip(assignments, replicas, strict=True):
+        n_rows += assignment.stop - assignment.start
+        weight = np.float32((assignment.stop - assignment.start) / n_rows)
         if weight < 1:
             # A running mean leaves exact what all replicas agree on, such as the data's scale.
             for total, array in zip(_learned(mean.state), _learned(replica.state), strict=True):
                 total += weight * (array - total)
-        mean.chains[shift.share] = replica.chains[shift.share]
+        mean.chains[assignment.share] = replica.chains[assignment.share]
     mean.state["training"]["n_steps"] = max(x.state["training"]["n_steps"] for x in replicas)
     return mean
 
