@@ -13,7 +13,7 @@ import boltzcore as bc
 from boltzcore._data.matrix import view
 from boltzcore._engine.rows import Rows
 from boltzcore._models import rbm_fit
-from boltzcore._models.attributes import give_parameters
+from boltzcore._models.fitted import give_parameters
 from boltzcore._training.epoch import train_epoch
 from boltzcore._training.plan import make_plan
 from boltzcore._training.start import carried_on

@@ -10,7 +10,7 @@ from boltzcore._data.matrix import view
 from boltzcore._engine import inference
 from boltzcore._engine.parameters import public_parameters
 from boltzcore._engine.units import GaussianUnits
-from boltzcore._models.attributes import give_parameters
+from boltzcore._models.fitted import give_parameters
 from rbm_oracle import Bernoulli, joint_oracle, random_oracle
 from stats import assert_distribution
 

@@ -19,9 +19,10 @@ from .._storage.saving import loadable
 from .._storage.state import is_fitted
 from .._training.loop import Callback, run_fit
 from .._training.streams import VOTES
-from . import attributes
-from .attributes import Parameter, RBMField, rbm_of, rows_for
+from . import fitted
+from .attributes import Parameter, RBMField
 from .estimator import Estimator
+from .fitted import rbm_of, rows_for
 from .prediction import accuracy, most_probable
 from .rbm_fit import PartialFit, RBMFit, arguments_of, check_data, starts_warm
 
@@ -78,9 +79,9 @@ class RBMClassifier(ClassifierMixin, Estimator):
     validation_fraction: float = 0.1
     n_iter_no_change: int = 10
 
-    _fitted_attributes = (*attributes.FITTED_ATTRIBUTES, "classes_")
-    _state = attributes.state_of
-    _restore = attributes.restore_state
+    _fitted_attributes = (*fitted.FITTED_ATTRIBUTES, "classes_")
+    _state = fitted.state_of
+    _restore = fitted.restore_state
 
     components_ = Parameter()
     intercept_visible_ = Parameter()

@@ -21,10 +21,10 @@ from .._storage.state import State
 from .._training.loop import Callback, run_fit
 from .._training.streams import VOTES, Streams
 from .._training.up_down import descend
-from .attributes import common_state, rbm_of, restore_common
 from .classifier import RBMClassifier
 from .dbn_fit import DeepFit, DeepProgress, networks_of
 from .estimator import Estimator
+from .fitted import common_state, rbm_of, restore_common
 from .prediction import accuracy, most_probable
 from .rbm import BernoulliRBM
 from .rbm_fit import arguments_of

@@ -23,8 +23,8 @@ from .._training.state import FittedRBM
 from .._training.streams import PARTS, Streams
 from .._training.up_down import FineTuning, up_down_epoch
 from .._training.watchers import ProgressBar, rbm_stage
-from .attributes import give_rbm, rbm_of, units_of
 from .fit_data import FitData
+from .fitted import give_rbm, rbm_of, units_of
 from .rbm_fit import arguments_of, check_same_sizes, starts_warm
 
 

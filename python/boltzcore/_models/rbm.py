@@ -27,9 +27,10 @@ from .._storage.saving import loadable
 from .._storage.state import is_fitted
 from .._training.loop import Callback, run_fit
 from .._training.streams import SCORES
-from . import attributes
-from .attributes import Parameter, RBMField, give_parameters, rbm_of, rows_for, units_of
+from . import fitted
+from .attributes import Parameter, RBMField
 from .estimator import Estimator
+from .fitted import give_parameters, rbm_of, rows_for, units_of
 from .rbm_fit import PartialFit, RBMFit, arguments_of, check_data, starts_warm
 
 AnyRBM = TypeVar("AnyRBM", bound="RBM")
@@ -40,9 +41,9 @@ SCORE_SITES = 1024
 @dataclass(eq=False, repr=False)
 class RBM(Estimator):
     _unit_type: ClassVar[str]
-    _fitted_attributes = attributes.FITTED_ATTRIBUTES
-    _state = attributes.state_of
-    _restore = attributes.restore_state
+    _fitted_attributes = fitted.FITTED_ATTRIBUTES
+    _state = fitted.state_of
+    _restore = fitted.restore_state
 
     n_components: int = 256
 

@@ -22,8 +22,8 @@ from .._training.stage import Stage
 from .._training.start import carried_on, new_rbm, streamed_on
 from .._training.state import FittedRBM
 from .._training.watchers import rbm_stage
-from .attributes import give_rbm, rbm_of, units_of
 from .fit_data import FitData
+from .fitted import give_rbm, rbm_of, units_of
 
 
 def arguments_of(model: Any) -> Arguments:

@@ -26,8 +26,8 @@ from .._training.loop import Callback, run_fit
 from .._training.stage import Stage
 from .._training.state import FittedRBM
 from .._training.streams import PARTS, Streams
-from .attributes import common_state, rbm_of, restore_common
 from .estimator import Schedule
+from .fitted import common_state, rbm_of, restore_common
 from .rbm import SoftmaxRBM
 from .rbm_fit import RBMFit, arguments_of, check_data
 

@@ -82,9 +82,8 @@ def _parameters(
     names = ["components_", "intercept_visible_", "intercept_hidden_"]
     if blocks[0]["type"] == "gaussian":
         names = [f"standardized_{name[:-1]}" for name in names]
-    state: State = dict(
-        zip(names, (weights[:, :n_hidden].T, bias, hidden_bias[:n_hidden]), strict=True)
-    )
+    arrays = weights[:, :n_hidden].T, bias, hidden_bias[:n_hidden]
+    state: State = dict(zip(names, arrays, strict=True))
     if len(blocks) > 1 and label_weights is not None:
         state |= {"label_components": label_weights[:, :n_hidden].T, "label_intercept": label_bias}
     return state
@@ -120,10 +119,8 @@ def _training(old: Attributes, network: State, arguments: Attributes) -> State:
 
 
 def _seeds_and_checkpoint(old: Attributes, *, at_epoch_end: bool) -> State:
-    state, digest = (
-        _take(old, "n_features_in_", seed="_seed", n_draws="_n_draws"),
-        old.pop("_unfinished"),
-    )
+    state = _take(old, "n_features_in_", seed="_seed", n_draws="_n_draws")
+    digest = old.pop("_unfinished")
     start = "unknown" if old.get("warm_start") else None  # the weights that it began from
     unfinished = {
         "data": digest,

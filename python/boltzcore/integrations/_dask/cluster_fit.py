@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 from dask import delayed
 
-from ..._models.attributes import rbm_of
+from ..._models.fitted import rbm_of
 from ..._models.rbm_fit import RBMFit
 from ..._training.stage import Stage
 from ..._training.state import Chains, FittedRBM
