@@ -93,7 +93,9 @@ def contents(X):
     """The bytes of a container, without the flags that SciPy caches in it."""
     if sp.issparse(X) and X.format in ("csr", "csc", "bsr"):
         return [a.tobytes() for a in (X.data, X.indices, X.indptr)]
-    return X.toarray().tobytes() if sp.issparse(X) else pickle.dumps(np.asarray(X).tolist())
+    if sp.issparse(X):  # a long double has padding, whose bytes are arbitrary
+        return X.dtype, X.toarray().astype(float).tobytes()
+    return pickle.dumps(np.asarray(X).tolist())
 
 
 @pytest.mark.parametrize(

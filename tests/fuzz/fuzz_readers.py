@@ -28,6 +28,7 @@ with atheris.instrument_imports(include=["boltzcore"]):
 
 sys.path.append(str(Path(__file__).parents[1]))
 import every_model
+from write_fixtures import FIXTURES
 
 MEMORY_CAP = 3 * 2**30
 CPU_SECONDS = 10
@@ -68,6 +69,7 @@ def model_target(path):
         model.save(path)
         contents.append(model_file.read_model_file(path))
     whole = path.read_bytes()
+    contents += map(model_file.read_model_file, sorted(FIXTURES.glob("*/*.safetensors")))
 
     def read(data):
         if len(data) > 1 and data[0] == ord("R"):
