@@ -1,5 +1,6 @@
 """The fitted attributes of an estimator that read and write its RBM."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ _AXES = {
 }
 
 
-class _Attribute:
+class _Attribute(ABC):
     """A value in the estimator's own ``__dict__`` comes before that of its RBM."""
 
     def __set_name__(self, owner: type, name: str) -> None:
@@ -41,8 +42,8 @@ class _Attribute:
             raise AttributeError(f"{self.name} exists once this {type(model).__name__} is fitted")
         return self.read(model._rbm)
 
-    def read(self, rbm: FittedRBM) -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def read(self, rbm: FittedRBM) -> Any: ...
 
 
 class RBMField(_Attribute):

@@ -27,7 +27,7 @@ UNIT_TYPES: dict[str, type[Units]] = {
 }
 
 
-def label_units(n_classes: int, units_per_class: int) -> Units:
+def label_units(n_classes: int, units_per_class: int) -> BernoulliUnits | SoftmaxUnits:
     """One group with a unit for each class, or several independent units for each."""
     if units_per_class == 1:
         return SoftmaxUnits.of_size(n_classes, group_sizes=n_classes)

@@ -43,6 +43,7 @@ class BernoulliUnits(Units):
         return float(np.clip(statistics.means, 0, 1).sum()) if statistics else 0
 
     def bias_for(self, frequencies: np.ndarray) -> np.ndarray:
+        """The bias that turns each unit on this often."""
         return np.log(frequencies / (1 - frequencies + 1e-9))
 
     def hazards(self, base_bias: np.ndarray) -> np.ndarray:

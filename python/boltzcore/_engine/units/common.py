@@ -93,10 +93,6 @@ class Units(ABC):
     def n_entries(self, statistics: ColumnStatistics | None) -> float:
         """How many entries the engine holds for a row; without statistics, at the least."""
 
-    def bias_for(self, frequencies: np.ndarray) -> np.ndarray:
-        """The bias that turns each unit on this often, for units that can stand for a label."""
-        raise NotImplementedError
-
     def hazards(self, base_bias: np.ndarray) -> np.ndarray | None:
         """What the thinned sampler needs for each unit, or None if it cannot move them."""
         return None

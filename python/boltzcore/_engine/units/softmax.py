@@ -85,6 +85,7 @@ class SoftmaxUnits(Units):
         return float(statistics.means.sum()) if statistics else 0
 
     def bias_for(self, frequencies: np.ndarray) -> np.ndarray:
+        """The bias that turns each unit on this often."""
         return np.log(frequencies)
 
     def profile(self, statistics: ColumnStatistics) -> Profile:
