@@ -34,8 +34,11 @@ def test_the_guard_counts_a_fit_within_a_factor_of_one_and_a_half():
             counted.clear()
             used = added_bytes(lambda: model.set_params(n_iter=2).fit(X, np.arange(200) % 2))
             print(used / max(counted))
+        half_on = rng.integers(2, size=(200, 50_000), dtype=bool)
+        counted.clear()
+        print(added_bytes(lambda: bc.BernoulliRBM(8, n_iter=2).fit(half_on)) / max(counted))
     """)
-    assert len(ratios) == 5 and all(1 / 1.5 < ratio < 1.5 for ratio in ratios), ratios
+    assert len(ratios) == 6 and all(1 / 1.5 < ratio < 1.5 for ratio in ratios), ratios
 
 
 @pytest.fixture
