@@ -36,7 +36,9 @@ def test_the_guard_counts_a_fit_within_a_factor_of_one_and_a_half():
             print(used / max(counted))
         half_on = rng.integers(2, size=(200, 50_000), dtype=bool)
         counted.clear()
-        print(added_bytes(lambda: bc.BernoulliRBM(8, n_iter=2).fit(half_on)) / max(counted))
+        # Rows grow as they are sampled, so the peak follows the seed and the threads' timing.
+        model = bc.BernoulliRBM(8, n_iter=2, n_threads=1, random_state=0)
+        print(added_bytes(lambda: model.fit(half_on)) / max(counted))
     """)
     assert len(ratios) == 6 and all(1 / 1.5 < ratio < 1.5 for ratio in ratios), ratios
 

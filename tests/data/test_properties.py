@@ -1,7 +1,5 @@
 """Results follow from a matrix's values, whatever its shape, type, strides or sparse format."""
 
-import pickle
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,9 +91,8 @@ def contents(X):
     """The bytes of a container, without the flags that SciPy caches in it."""
     if sp.issparse(X) and X.format in ("csr", "csc", "bsr"):
         return [a.tobytes() for a in (X.data, X.indices, X.indptr)]
-    if sp.issparse(X):  # a long double has padding, whose bytes are arbitrary
-        return X.dtype, X.toarray().astype(float).tobytes()
-    return pickle.dumps(np.asarray(X).tolist())
+    array = X.toarray() if sp.issparse(X) else np.asarray(X)
+    return array.dtype, array.shape, array.astype(float).tobytes()  # a long double has padding
 
 
 @pytest.mark.parametrize(
