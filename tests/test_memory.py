@@ -35,12 +35,12 @@ def test_the_guard_counts_a_fit_within_a_factor_of_one_and_a_half():
             used = added_bytes(lambda: model.set_params(n_iter=2).fit(X, np.arange(200) % 2))
             print(used / max(counted))
         half_on = rng.integers(2, size=(200, 50_000), dtype=bool)
-        counted.clear()
-        # Rows grow as they are sampled, so the peak follows the seed and the threads' timing.
-        model = bc.BernoulliRBM(8, n_iter=2, n_threads=1, random_state=0)
-        print(added_bytes(lambda: model.fit(half_on)) / max(counted))
+        for n_threads in 1, 2:
+            counted.clear()
+            model = bc.BernoulliRBM(8, n_iter=2, n_threads=n_threads, random_state=0)
+            print(added_bytes(lambda: model.fit(half_on)) / max(counted))
     """)
-    assert len(ratios) == 6 and all(1 / 1.5 < ratio < 1.5 for ratio in ratios), ratios
+    assert len(ratios) == 7 and all(1 / 1.5 < ratio < 1.5 for ratio in ratios), ratios
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ BYTES_PER_COLUMN = 150  # its statistics, step size and offset, and the arrays t
 BYTES_PER_CHAIN = 2000  # the lists that hold it, however short
 BYTES_PER_BATCH_ENTRY = 12  # in a list and in a dense row
 BYTES_PER_CHAIN_ENTRY = 44  # the same, and the copies that go to the core and come back
+BYTES_PER_SORTED_ENTRY = 36  # in the index that sorts a sparse step by column
 
 
 def check_footprint(
@@ -49,9 +50,13 @@ def footprint(
         n_copies * n_features + (n_copies + 3) * n_labels + 6 * (n_chains + n_batch_rows)
     )
     n_running = 0 if arguments.generative == 0 else n_chains
+    # Full rows take a matrix product instead. Several threads sort a quarter of a step at a time.
+    n_sorted = 0 if n_entries == n_features else (n_batch_rows + n_running) * n_entries
+    n_sorted /= 1 if arguments.n_threads == 1 else 4
     return (
         4 * padded(arguments.n_hidden) * n_hidden_vectors
         + BYTES_PER_COLUMN * n_features
+        + BYTES_PER_SORTED_ENTRY * n_sorted
         + BYTES_PER_CHAIN * n_chains
         + (BYTES_PER_BATCH_ENTRY * n_batch_rows + BYTES_PER_CHAIN_ENTRY * n_running) * n_entries
     )

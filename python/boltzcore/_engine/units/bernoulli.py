@@ -40,8 +40,7 @@ class BernoulliUnits(Units):
         return self.size
 
     def n_entries(self, statistics: ColumnStatistics | None) -> float:
-        # A row's length is not known ahead, so its list grows with room to spare.
-        return 1.25 * float(np.clip(statistics.means, 0, 1).sum()) if statistics else 0
+        return float(np.clip(statistics.means, 0, 1).sum()) if statistics else 0
 
     def bias_for(self, frequencies: np.ndarray) -> np.ndarray:
         """The bias that turns each unit on this often."""
