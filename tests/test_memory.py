@@ -34,13 +34,14 @@ def test_the_guard_counts_a_fit_within_a_factor_of_one_and_a_half():
             counted.clear()
             used = added_bytes(lambda: model.set_params(n_iter=2).fit(X, np.arange(200) % 2))
             print(used / max(counted))
-        half_on = rng.integers(2, size=(200, 50_000), dtype=bool)
-        for n_threads in 1, 2:
-            counted.clear()
-            model = bc.BernoulliRBM(8, n_iter=2, n_threads=n_threads, random_state=0)
-            print(added_bytes(lambda: model.fit(half_on)) / max(counted))
+        for density in 0.4, 0.6:  # the sparse step and the dense one
+            X = rng.random((200, 50_000)) < density
+            for n_threads in 1, 2:
+                counted.clear()
+                model = bc.BernoulliRBM(8, n_iter=2, n_threads=n_threads, random_state=0)
+                print(added_bytes(lambda: model.fit(X)) / max(counted))
     """)
-    assert len(ratios) == 7 and all(1 / 1.5 < ratio < 1.5 for ratio in ratios), ratios
+    assert len(ratios) == 9 and all(1 / 1.5 < ratio < 1.5 for ratio in ratios), ratios
 
 
 @pytest.fixture

@@ -50,9 +50,9 @@ def footprint(
         n_copies * n_features + (n_copies + 3) * n_labels + 6 * (n_chains + n_batch_rows)
     )
     n_running = 0 if arguments.generative == 0 else n_chains
-    # Full rows take a matrix product instead. Several threads sort a quarter of a step at a time.
-    n_sorted = 0 if n_entries == n_features else (n_batch_rows + n_running) * n_entries
-    n_sorted /= 1 if arguments.n_threads == 1 else 4
+    is_dense = n_entries > n_features / 2  # then the core takes a matrix product, and sorts nothing
+    n_sorted = 0 if is_dense else (n_batch_rows + n_running) * n_entries
+    n_sorted /= 1 if arguments.n_threads == 1 else 4  # several sort a quarter of a step at a time
     return (
         4 * padded(arguments.n_hidden) * n_hidden_vectors
         + BYTES_PER_COLUMN * n_features
