@@ -34,14 +34,14 @@ def test_the_guard_counts_a_fit_within_a_factor_of_one_and_a_half():
             counted.clear()
             used = added_bytes(lambda: model.set_params(n_iter=2).fit(X, np.arange(200) % 2))
             print(used / max(counted))
-        for density in 0.4, 0.6:  # the sparse step and the dense one
+        for density in 0.4, 0.5, 0.6:  # the sparse step, either, and the dense one
             X = rng.random((200, 50_000)) < density
             for n_threads in 1, 2:
                 counted.clear()
                 model = bc.BernoulliRBM(8, n_iter=2, n_threads=n_threads, random_state=0)
                 print(added_bytes(lambda: model.fit(X)) / max(counted))
     """)
-    assert len(ratios) == 9 and all(1 / 1.5 < ratio < 1.5 for ratio in ratios), ratios
+    assert len(ratios) == 11 and all(1 / 1.5 < ratio < 1.5 for ratio in ratios), ratios
 
 
 @pytest.fixture
