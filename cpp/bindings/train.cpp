@@ -10,6 +10,12 @@ Optimizer optimizer_of(Views& views, py::handle object, const Network& net) {
   const int width = net.width();
   Optimizer optimizer{.hidden_offset = views.floats_or_null(object, "hidden_offset", {width}),
                       .hidden_velocity = views.floats_or_null(object, "hidden_velocity", {width})};
+  optimizer.rate_share = views.floats_or_null(object, "rate_share", {1});
+  if (!object.attr("hidden_axes").is_none()) {
+    const int n = optimizer.n_axes = int(py::len(object.attr("hidden_axes")));
+    require(n <= Whitening::kMostAxes, "there are too many hidden_axes");
+    optimizer.hidden_axes = {views.floats(object, "hidden_axes", {n, width}), width};
+  }
   const py::list blocks = object.attr("blocks");
   require(blocks.size() == net.blocks.size(), "the optimizer must have the network's blocks");
   for (size_t b = 0; b < net.blocks.size(); ++b) {
@@ -18,7 +24,8 @@ Optimizer optimizer_of(Views& views, py::handle object, const Network& net) {
     const Optimizer::OfBlock arrays{views.floats(own, "step_sizes", {n}),
                                     views.floats_or_null(own, "offset", {n}),
                                     views.floats_or_null(own, "weight_velocity", {n, width}),
-                                    views.floats_or_null(own, "bias_velocity", {n})};
+                                    views.floats_or_null(own, "bias_velocity", {n}),
+                                    views.floats_or_null(own, "bias_factors", {n})};
     require(!arrays.weight_velocity == !arrays.bias_velocity, "velocities must come in pairs");
     optimizer.blocks.push_back(arrays);
   }
@@ -34,7 +41,9 @@ StepSettings settings_of(Views& views, py::handle object, const Network& net) {
   };
   return {{real("learning_rate"), real("momentum"), real("weight_decay")},
           real("variance_rate"),
-          real("gain_limit"),
+          real("radius"),
+          real("pool_share"),
+          real("restart_chance"),
           real("discriminative"),
           real("generative"),
           count("batch_size"),
@@ -60,14 +69,28 @@ py::tuple to_csr(const std::vector<Row>& rows) {
 
 py::tuple py_train(py::object network, py::object optimizer_object, py::object settings_object,
                    const Matrix& X, py::object order, py::object classes, py::object weights,
+                   const Matrix* probes, const Matrix* members, py::object offsets,
                    const Matrix& chain_features, const Matrix& chain_hidden, int n_threads) {
   Views views(Views::kWrite);
   const Network net = views.network(network);
   const Optimizer optimizer = optimizer_of(views, optimizer_object, net);
   const StepSettings settings = settings_of(views, settings_object, net);
-  const TrainingRows rows{X, views.indices<int64_t>(order, "order", 0, X.n_rows),
-                          views.classes(classes, net, X.n_rows),
-                          views.read<float>(weights, "weights", X.n_rows).data()};
+  const TrainingRows rows{
+      X,
+      views.indices<int64_t>(order, "order", 0, X.n_rows),
+      views.classes(classes, net, X.n_rows),
+      views.read<float>(weights, "weights", X.n_rows).data(),
+      probes,
+      {members, views.read<double>(offsets, "offsets", members ? members->n_rows : 0).data()}};
+  if (members) {
+    require_shape(*members, "members", net.n_features() + (net.n_classes ? net.labels().size : 0));
+    require(
+        rows.pool.offsets && members->n_rows && settings.persistent && settings.n_temperatures == 1,
+        "a pool needs members, their offsets and persistent chains at one temperature");
+    require(settings.pool_share >= 0 && settings.pool_share <= 1, "pool_share must be from 0 to 1");
+  }
+  require(bool(probes) == bool(optimizer.rate_share), "a trust region needs probes");
+  if (probes) require_shape(*probes, "probes", net.n_features());
   require_shape(X, "X", net.n_features());
   require_shape(chain_features, "chain_features", net.n_features());
   require_shape(chain_hidden, "chain_hidden", net.n_hidden, chain_features.n_rows);

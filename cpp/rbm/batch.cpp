@@ -37,7 +37,8 @@ float Batch::mean_weight() const {
 void Batch::read(const Context& context, const Network& net, const Matrix& X, int64_t first, int n,
                  const int64_t* order) {
   const auto is_nan = [](Entry entry) { return std::isnan(entry.value); };
-  for (int b = 0; b < net.n_feature_blocks(); ++b) {
+  const int n_blocks = net.n_feature_blocks() + (X.n_columns > net.n_features());
+  for (int b = 0; b < n_blocks; ++b) {
     const Block& block = net.blocks[b];
     const Matrix columns = block.columns_of(X);
     States& states = blocks[b];

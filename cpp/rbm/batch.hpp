@@ -84,8 +84,8 @@ struct Batch {
     return total;
   }
 
-  // Reads the features of rows [first, first + n) of X, or of those that this part of `order`
-  // lists.
+  // Reads rows [first, first + n) of X, or those that this part of `order` lists: their features,
+  // and their label units if X has columns for them.
   void read(const Context& context, const Network& net, const Matrix& X, int64_t first, int n,
             const int64_t* order = nullptr);
 

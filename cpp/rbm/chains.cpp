@@ -45,6 +45,20 @@ void Chains::start_hot(int n, Key key, const Batch* groups) {
   }
 }
 
+void Chains::restart(int chain, const Batch& batch, int r, const float* hidden_input, Key key) {
+  for (size_t b = 0; b < thinned_.size(); ++b) {
+    if (!thinned_[b]) continue;  // a Gibbs sweep does not look at the old state
+    Row& row = visible.blocks[b].rows[chain];
+    row.clear();
+    for (const auto [i, value] : batch.blocks[b].rows[r]) {
+      if (value >= 0.5f) row.push_back({i, 1});
+    }
+  }
+  Random random(key(chain));
+  hidden_units::sample(net_.width(), from(hidden_input), random, hidden.rows[chain]);
+  hidden.fill(chain);
+}
+
 void Chains::sample_visible(Key key) {
   for (int b = 0; b < n_free_blocks(); ++b) {
     States& states = visible.blocks[b];

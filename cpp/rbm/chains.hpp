@@ -27,6 +27,10 @@ class Chains {
   // each draws only the groups that it has there.
   void start_hot(int n, Key key, const Batch* groups = nullptr);
 
+  // Moves a chain to row r of a batch, whose hidden input is given. Its next half-sweep must be
+  // sample_visible().
+  void restart(int chain, const Batch& batch, int r, const float* hidden_input, Key key);
+
   // The halves of a sweep. compute_input() comes between them.
   void sample_visible(Key key);
   void compute_input();

@@ -30,6 +30,7 @@ Learner::Learner(const Context& context, Network& net, const Optimizer& optimize
       rule_(rule),
       variance_rate_(variance_rate),
       scratch_(context),
+      whitening_(optimizer.hidden_axes, optimizer.n_axes, net.width()),
       zeros_(net.width()),
       hidden_offset_(optimizer.hidden_offset ? optimizer.hidden_offset : zeros_.data()),
       drift_shares_(net.blocks.size()) {
@@ -100,39 +101,18 @@ void Learner::refresh(const Batch& batch) {
   }
 }
 
-void Learner::begin_step(int n_signals) {
+void Learner::begin_step(int n_signals, float scale) {
+  scale_ = scale;
   signals_.resize(n_signals, net_.width());
   weights_.resize(n_signals);
   bias_signals_.resize(n_signals);
 }
 
-// The gain is the rate times the top eigenvalue of the second moment of (1, h - l). Its Frobenius
-// norm is at least that, and is the root mean square of the products of independent chains.
-void Learner::limit_gain(int first_chain, float limit) {
-  const int n_signals = int(weights_.size()), n = n_signals - first_chain, width = net_.width();
-  const DenseView chains = signals_.at(first_chain, 0);
-  double squares = 0;
-  for (int r = 0; r < n; ++r) {
-    const int next = (r + 1) % n;
-    const double w = std::sqrt(double(weights_[first_chain + r]) * weights_[first_chain + next]);
-    if (w > 0) squares += std::pow(w + dot(chains[r], chains[next], width) / w, 2);
-  }
-  const double gain = rule_.rate * std::sqrt(n * squares);
-  if (!(gain > limit)) return;
-  const float factor = float(limit / gain);
-  for (float& signal : std::span(signals_[0], signals_[n_signals])) signal *= factor;
-  for (float& weight : weights_) weight *= factor;
-  for (float& signal : bias_signals_) signal *= factor;
-}
-
-void Learner::step_label(int unit, const float* signal, float weight) {
-  const int width = net_.width();
-  const float* l = hidden_offset_;
-  const float along_offset = dot(signal, l, width) - weight * dot(l, l, width);
+void Learner::step_label(int unit, float* signal, float weight) {
   const float step_size = optimizer_.blocks.back().step_sizes[unit];
-  descents_.back().step_bias(unit, step_size, weight - along_offset);
+  descents_.back().step_bias(unit, step_size, prepare_signal(weight, from(signal), signal));
   descents_.back().step_weights(unit, step_size, [&](auto finish) {
-    for (int j = 0; j < width; j += kLanes) finish(j, load(signal + j) - weight * load(l + j));
+    for (int j = 0; j < net_.width(); j += kLanes) finish(j, load(signal + j));
   });
 }
 
@@ -180,8 +160,12 @@ void Learner::step_sparse(int b, std::span<const Phase> phases, Range range, boo
   }
   const int width = net_.width();
   const auto step_bias = [&](ColumnIndex::Column column) {
-    float gradient = 0;
-    for (const auto [r, value] : column.entries) gradient += value * bias_signals_[r];
+    float gradient = 0, mean_gap = 0;
+    for (const auto [r, value] : column.entries) {
+      gradient += value * bias_signals_[r];
+      mean_gap += value * weights_[r];
+    }
+    gradient += bias_boost(b, column.unit, mean_gap);
     descent.step_bias(column.unit, step_sizes[column.unit], gradient);
   };
   const auto columns = index.sort();
@@ -245,13 +229,15 @@ void Learner::step_dense(int b, std::span<const Phase> phases, Range range, Scra
   for (const auto [i, entries] : index.sort()) {
     float* row = gradient[i - range.begin];
     add_rows(entries, signals_, 0, width, from(row), into(row));
-    for (const auto [r, value] : entries)
+    for (const auto [r, value] : entries) {
       bias_gradient[i - range.begin] += value * bias_signals_[r];
+      mean_gap[i - range.begin] += value * weights_[r];
+    }
   }
   for (int k = 0; k < n; ++k) {
     const int i = range.begin + k;
     if (variance_rate_) step_variance(b, i, gradient[k], mean_gap[k], square_gap[k]);
-    descent.step_bias(i, step_sizes[i], bias_gradient[k]);
+    descent.step_bias(i, step_sizes[i], bias_gradient[k] + bias_boost(b, i, mean_gap[k]));
     descent.step_weights(i, step_sizes[i], [&](auto finish) {
       for (int j = 0; j < width; j += kLanes) finish(j, load(gradient[k] + j));
     });
@@ -264,7 +250,8 @@ void Learner::step_variance(int b, int unit, const float* gradient, float mean_g
   const int width = net_.width();
   float& bias = net_.blocks[b].bias[unit];
   float* w = net_.blocks[b].weights[unit];
-  const float slope = dot(w, gradient, width) + (bias + dot(w, hidden_offset_, width)) * mean_gap;
+  const float slope =
+      whitening_.dot_with_original(w, gradient) + (bias + dot(w, hidden_offset_, width)) * mean_gap;
   const auto step = [&](const auto& units) {
     return units.step_variance(unit, variance_rate_, slope, square_gap);
   };
@@ -311,6 +298,16 @@ void Learner::track_hidden_mean(DenseView means, const Batch& data) {
     return share * load(l + j);
   };
   add_rows(mean, means, 0, net_.width(), kept, into(l));
+}
+
+void Learner::track_hidden_axes(DenseView means, int n_rows) {
+  if (!optimizer_.n_axes) return;
+  centred_.resize(n_rows, net_.width());
+  for (int r = 0; r < n_rows; ++r) {
+    for (int j = 0; j < net_.width(); j += kLanes)
+      store(centred_[r] + j, load(means[r] + j) - load(hidden_offset_ + j));
+  }
+  whitening_.track(centred_, n_rows);
 }
 
 bool Learner::settle() {

@@ -5,11 +5,13 @@
 //   dW_i = s_i sum_r (v_ri - m_i)(e_r - w_r l)    db_i = s_i sum_r w_r v_ri - dW_i . l
 //   dc = sum_r e_r - sum_i m_i dW_i
 // with step sizes s and, when centred, offsets m and l. The part of dW with m_i has rank one and
-// goes to the network's Drift, so a step touches only the units that are on in some row.
+// goes to the network's Drift, so a step touches only the units that are on in some row. Whitening
+// acts on each e_r - w_r l, and a unit's bias factor multiplies the first term of its db.
 #pragma once
 
 #include "core/blocked.hpp"
 #include "rbm/column_index.hpp"
+#include "rbm/whitening.hpp"
 
 namespace boltz {
 
@@ -20,10 +22,14 @@ struct Optimizer {
     const float* offset = nullptr;      // m, or null for zeros
     float* weight_velocity = nullptr;
     float* bias_velocity = nullptr;
+    const float* bias_factors = nullptr;  // null for ones
   };
   std::vector<OfBlock> blocks;     // as the network's
   float* hidden_offset = nullptr;  // l, or null for zeros
   float* hidden_velocity = nullptr;
+  DenseView hidden_axes;  // of the whitening
+  int n_axes = 0;
+  float* rate_share = nullptr;  // of the trust region; null for a rate that is given
 };
 
 // The first n_rows of a batch, whose signals follow those of the phases before.
@@ -42,35 +48,28 @@ class Learner {
   // Brings every site of the batch's features up to date, so that its weights can be read.
   void refresh(const Batch& batch);
 
-  void begin_step(int n_signals);
+  // The step's gradient is multiplied by `scale`.
+  void begin_step(int n_signals, float scale = 1);
 
   // Sets row r's weight w, and its signal e from signal(j). Rows may be set in parallel.
   template <class Signal>
   void set_signal(int r, float weight, Signal signal) {
-    Floats along_offset{};
-    for (int j = 0; j < net_.width(); j += kLanes) {
-      const Floats l = load(hidden_offset_ + j), centred = signal(j) - weight * l;
-      store(signals_[r] + j, centred);
-      along_offset += centred * l;
-    }
-    weights_[r] = weight;
-    bias_signals_[r] = weight - sum(along_offset);
+    weights_[r] = scale_ * weight;
+    bias_signals_[r] = prepare_signal(weight, signal, signals_[r]);
   }
 
-  // A step moves the chains' visible inputs by a multiple of their own error: the gain. Unbounded
-  // units overshoot and diverge when that is large, as it is when hidden units switch together.
-  // This shortens the step to hold the gain to `limit`. The chains' signals start at `first_chain`.
-  void limit_gain(int first_chain, float limit);
-
   // Steps a label unit, given sum_r v_r e_r and sum_r v_r w_r. These come from the caller because
-  // a row's signal differs from class to class. Units may step in parallel.
-  void step_label(int unit, const float* signal, float weight);
+  // a row's signal differs from class to class. It overwrites the signal, and may run in parallel.
+  void step_label(int unit, float* signal, float weight);
 
   // Steps the features and the hidden biases, and ends the step.
   void step(std::span<const Phase> phases);
 
   // Moves l towards the mean of the data's hidden means.
   void track_hidden_mean(DenseView means, const Batch& data);
+
+  // Moves the whitening's axes towards those of the same means.
+  void track_hidden_axes(DenseView means, int n_rows);
 
   // Writes all that is pending into the network's arrays. False if a parameter has diverged.
   bool settle();
@@ -81,6 +80,21 @@ class Learner {
     Dense gradient;
     BlockedProduct product;
   };
+
+  // Writes e - w l, scaled and whitened, and returns what it adds to the bias of a unit that is on.
+  template <class Signal>
+  float prepare_signal(float weight, Signal signal, float* out) const {
+    for (int j = 0; j < net_.width(); j += kLanes)
+      store(out + j, scale_ * (signal(j) - weight * load(hidden_offset_ + j)));
+    whitening_.apply(out);
+    return scale_ * weight - dot(out, hidden_offset_, net_.width());
+  }
+
+  // What a bias factor adds to the gradient of a bias, given sum_r w_r v_r.
+  float bias_boost(int b, int unit, float mean_gap) const {
+    const float* factors = optimizer_.blocks[b].bias_factors;
+    return factors ? (factors[unit] - 1) * mean_gap : 0;
+  }
 
   // Each steps the units of feature block b in a range.
   void step_sparse(int b, std::span<const Phase> phases, Range range, bool long_columns,
@@ -98,7 +112,10 @@ class Learner {
   float variance_rate_;
   std::vector<Descent> descents_;  // by block
   PerWorker<Scratch> scratch_;
+  Whitening whitening_;
+  Dense centred_;  // the rows that it tracks
 
+  float scale_ = 1;
   Dense signals_;                    // e - w l, by row
   std::vector<float> weights_;       // w
   std::vector<float> bias_signals_;  // w - (e - w l) . l, which a row adds to its units' biases

@@ -2,6 +2,7 @@
 
 #include "rbm/chains.hpp"
 #include "rbm/classes.hpp"
+#include "rbm/trust_region.hpp"
 
 namespace boltz {
 namespace {
@@ -37,6 +38,15 @@ class Trainer {
         data_(net) {
     chains_.keep_missing = !settings.persistent;
   }
+
+  void start_trust_region(const Matrix& probes, float* share) {
+    trust_.emplace(context_, net_, settings_.radius, share);
+    first_share_ = trust_->share();
+    trust_->probes.read(context_, net_, probes, 0, int(probes.n_rows));
+    trust_->measure();
+  }
+
+  void use_pool(Pool pool) { pool_.emplace(context_, net_, pool); }
 
   void load_chains(const ChainState& state) {
     const int n = int(state.hidden.size()), n_levels = settings_.n_temperatures;
@@ -76,7 +86,7 @@ class Trainer {
       const float weight = settings_.persistent ? mean_weight : data_.weight(c);
       chain_weights_[c] = -settings_.generative * weight / n_chains;
     }
-    learner_.begin_step(n + n_chains);
+    learner_.begin_step(n + n_chains, trust_ ? trust_->share() / first_share_ : 1);
     positive_.resize(n, net_.width());
     negative_.resize(n_chains, net_.width());
     class_weights_.resize(n, net_.n_classes);
@@ -88,10 +98,15 @@ class Trainer {
       set_plain_signal(r, settings_.generative * data_.weight(r) / n, input_[r], positive_[r]);
     });
     if (rows.classes) step_labels(n_chains);
-    if (n_chains && settings_.gain_limit < INFINITY) learner_.limit_gain(n, settings_.gain_limit);
     const Phase phases[] = {{data_, n}, {chains_.visible, n_chains}};
     learner_.step({phases, n_chains ? 2u : 1u});
+    // Tracking the axes is serial, so it sees few of the rows.
+    if (number % 4 == 0) learner_.track_hidden_axes(positive_, std::min(n, 100));
     learner_.track_hidden_mean(positive_, data_);
+    if (trust_) {
+      learner_.refresh(trust_->probes);
+      trust_->measure();
+    }
   }
 
  private:
@@ -114,10 +129,25 @@ class Trainer {
     chains_.sample_hidden(key);
   }
 
+  // The pool's chains set the modes' weights. The others run for long, and so find mass that the
+  // pool has missed. Starting those from rows shares them among the modes as the data is shared.
+  void restart_chains(uint64_t number, Key key) {
+    const int n_drawn = int(settings_.pool_share * chains_.size());
+    pool_->read(chains_.size(), number);
+    learner_.refresh(pool_->visible);
+    pool_->restart(chains_, n_drawn, key(0));
+    for (int chain = n_drawn; chain < chains_.size(); ++chain) {
+      if (key(1).uniform(chain) >= settings_.restart_chance) continue;
+      const int r = chain % data_.size();
+      chains_.restart(chain, data_, r, input_[r], key(2));
+    }
+  }
+
   // Returns how many chains are at the model's own temperature. They come first.
   int run_chains(uint64_t number) {
     const Key key = Key(settings_.seed)(number);
     if (!settings_.persistent) start_chains_from_data(key(0));
+    if (pool_) restart_chains(number, key(0));
     const int n_chains = chains_.size() / settings_.n_temperatures;
     for (int sweep = 1; sweep <= settings_.n_sweeps; ++sweep) {
       chains_.sample_visible(key(sweep)(0));
@@ -202,6 +232,9 @@ class Trainer {
   Learner& learner_;
   Chains chains_;
   Classes classes_;
+  std::optional<PoolBatch> pool_;
+  std::optional<TrustRegion> trust_;
+  float first_share_ = 1;  // of the rate, which the learner's rule already has
   PerWorker<Scratch> scratch_;
   Batch data_;
   std::vector<int32_t> targets_;
@@ -215,8 +248,13 @@ class Trainer {
 
 bool train(const Context& context, Network net, const Optimizer& optimizer,
            const StepSettings& settings, TrainingRows rows, ChainState& chains) {
-  Learner learner(context, net, optimizer, settings.rule, settings.variance_rate);
+  // Lazy decay needs one rate for the whole call. Later changes of it scale the gradient alone.
+  const float share = TrustRegion::share_of(optimizer.rate_share);
+  const StepRule rule{share * settings.rule.rate, settings.rule.momentum, settings.rule.decay};
+  Learner learner(context, net, optimizer, rule, share * settings.variance_rate);
   Trainer trainer(context, net, learner, settings);
+  if (optimizer.rate_share) trainer.start_trust_region(*rows.probes, optimizer.rate_share);
+  if (rows.pool.members) trainer.use_pool(rows.pool);
   if (settings.persistent) trainer.load_chains(chains);
   const bool bounded = run_steps(
       context, learner, settings, rows.order.size(),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rbm/learner.hpp"
+#include "rbm/pool.hpp"
 
 namespace boltz {
 
@@ -9,7 +10,9 @@ namespace boltz {
 struct StepSettings {
   StepRule rule;
   float variance_rate = 0;
-  float gain_limit = INFINITY;  // see Learner::limit_gain
+  float radius = INFINITY;   // of the trust region, if the optimizer has one
+  float pool_share = 0;      // of the chains, which restart from the pool at every step
+  float restart_chance = 0;  // at each step, that one of the others restarts from a row
   float discriminative = 0, generative = 1;
   int batch_size = 100;
   int n_sweeps = 1;
@@ -26,6 +29,8 @@ struct TrainingRows {
   std::span<const int64_t> order;    // the rows to visit
   const int32_t* classes = nullptr;  // of each row of X, or kNoClass
   const float* weights = nullptr;    // of each row of X, with a mean of 1; null when all are 1
+  const Matrix* probes = nullptr;    // the rows that a trust region measures
+  Pool pool = {};
 };
 
 // Persistent chains, level after level of temperature. After CD, the last batch's chains.

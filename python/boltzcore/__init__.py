@@ -1,6 +1,7 @@
 """Fast stochastic networks for high-dimensional sparse data."""
 
 from . import datasets
+from ._diagnosis.report import Diagnosis
 from ._encoder.what_where import WhatWhereEncoder
 from ._models.classifier import RBMClassifier
 from ._models.dbn import DBN, DBNClassifier
@@ -19,6 +20,7 @@ __all__ = [
     "BernoulliRBM",
     "BoltzmannMachine",
     "DBNClassifier",
+    "Diagnosis",
     "GaussianRBM",
     "HopfieldNetwork",
     "IsingModel",

@@ -1,4 +1,4 @@
-"""Pictures of filters, images, reconstructions and curves. Needs the extra ``plot``.
+"""Pictures of filters, images, curves and diagnoses. Needs the extra ``plot``.
 
 Each function draws on `ax`, or on a new figure without one, and returns the axes.
 """
@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from ._checks import check_choice, check_int
 from ._data.images import check_images
 from ._data.matrix import MatrixLike
+from ._diagnosis.report import Diagnosis
 
 try:
     from matplotlib import colormaps, pyplot
@@ -21,7 +22,7 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("boltzcore.plot needs matplotlib: pip install matplotlib") from error
 
-__all__ = ["energy_traces", "filters", "images", "learning_curves", "reconstructions"]
+__all__ = ["diagnosis", "energy_traces", "filters", "images", "learning_curves", "reconstructions"]
 
 
 def images(
@@ -112,6 +113,33 @@ def energy_traces(
     lines = [ax.plot(trace)[0] for trace in traces]
     if labels is not None:
         ax.legend(lines, list(map(str, labels)))
+    return ax
+
+
+def diagnosis(diagnosis: Diagnosis, *, ax: Sequence[Axes] | None = None) -> Sequence[Axes]:
+    """A model's samples beside its data, on four axes.
+
+    They show the columns' means, their covariances, the activity of each row and the data's first
+    two principal components.
+    """
+    if not isinstance(diagnosis, Diagnosis):
+        raise ValueError(f"diagnosis must come from diagnose(X), got {type(diagnosis).__name__}")
+    if ax is None:
+        ax = pyplot.subplots(1, 4, figsize=(13, 3.3), layout="constrained")[1]
+    if np.size(ax) != 4:
+        raise ValueError(f"ax must hold 4 axes, got {np.size(ax)}")
+    panels, pictures = np.ravel(ax), diagnosis._pictures
+    for panel, name in zip(panels, ("means", "covariances"), strict=False):
+        panel.plot(*pictures[name], ".", markersize=3, alpha=0.5, rasterized=True)
+        panel.axline((panel.get_xlim()[0],) * 2, slope=1, color="black", linewidth=0.8)
+        panel.set(title=name, xlabel="data", ylabel="samples")
+    bins = np.histogram_bin_edges(np.concatenate(pictures["activity"]), 30)
+    for k, label in enumerate(("data", "samples")):
+        panels[2].hist(pictures["activity"][k], bins, density=True, alpha=0.5, label=label)
+        panels[3].plot(*pictures["components"][k].T, ".", markersize=3, alpha=0.5)
+    panels[2].set(title="activity", yticks=[])
+    panels[2].legend()
+    panels[3].set(title="principal components")
     return ax
 
 

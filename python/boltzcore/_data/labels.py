@@ -64,14 +64,14 @@ def class_numbers(labels: np.ndarray, classes: np.ndarray, name: str = "y") -> n
     return numbers.astype(np.int32)
 
 
-def held_out(classes: np.ndarray, fraction: float) -> np.ndarray:
-    """A mask of evenly spaced rows of each class number. A class keeps at least one row."""
+def held_out(classes: np.ndarray | None, n_rows: int, fraction: float) -> np.ndarray:
+    """A mask of evenly spaced rows of each class number, which keeps at least one row.
+
+    Without classes the rows are a fixed random choice, since a table's order may repeat.
+    """
+    is_held = np.diff(np.floor(np.arange(n_rows + 1) * fraction)) > 0
+    if classes is None:
+        return np.random.default_rng(0).permutation(is_held)
     by_class = np.argsort(classes, kind="stable")
-    is_held = np.diff(np.floor(np.arange(len(classes) + 1) * fraction)) > 0
     is_held &= np.diff(classes[by_class], prepend=-1) == 0
-    if not is_held.any():
-        raise ValueError(
-            f"validation_fraction={fraction} holds out none of the {len(classes)} rows: raise it, "
-            "pass X_val and y_val, or set early_stopping=False"
-        )
     return is_held[np.argsort(by_class)]

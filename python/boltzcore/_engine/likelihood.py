@@ -1,15 +1,18 @@
 """The partition function: by enumeration, or by annealed importance sampling."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import logsumexp
+from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._checks import check_choice
 from .._memory import check_memory
+from .._warnings import warn
 from .inference import energy_offset
 from .network import Network
 from .rows import Rows
@@ -18,6 +21,9 @@ from .rows import Rows
 QUICK_WORK = 32
 LONGEST_WORK = 41
 BYTES_PER_RUN = 48  # its weight, and the arrays that average the weights
+# Runs whose weights are worth fewer than these have missed what matters, and so has their stderr.
+FEWEST_RUNS = 4
+MOST_GAP = 1.0  # between the two directions, beyond three of their standard errors
 
 
 class LogPartition(NamedTuple):
@@ -33,10 +39,11 @@ def log_partition(
     n_temperatures: int,
     seed: int,
     n_threads: int,
+    typical: Rows | None = None,
 ) -> LogPartition:
+    """Without `rows`, "auto" checks itself from rows that are `typical` of the model."""
     check_choice("method", method, ("auto", "exact", "ais", "reverse_ais"))
     units = network.feature_units
-    offset = sum(block.log_volume() for block in units) - energy_offset(network)
     over_hidden = network.n_hidden + np.log2(max(network.n_features, 32))
     over_visible = sum(block.log2_states() for block in units) + np.log2(max(network.width, 32))
     work = min(over_hidden, over_visible)
@@ -48,12 +55,14 @@ def log_partition(
         )
     if method == "exact" or (method == "auto" and work <= QUICK_WORK):
         return LogPartition(
-            _core.infer.exact_log_partition(network, bool(over_hidden == work), n_threads) + offset,
+            _core.infer.exact_log_partition(network, bool(over_hidden == work), n_threads)
+            + _offset(network),
             0.0,
         )
 
     check_memory(BYTES_PER_RUN * n_runs, f"n_runs={n_runs}")
-    initial = None
+    if method == "reverse_ais" and rows is None:
+        raise ValueError("method='reverse_ais' needs X, the rows that its runs start from")
     if rows is not None:
         statistics = rows.statistics(n_threads)
         blocks = [
@@ -64,17 +73,56 @@ def log_partition(
             for block, columns in network.by_columns()
         ]
         network = replace(network, blocks=blocks)
-    if method == "reverse_ais":
-        if rows is None:
-            raise ValueError("method='reverse_ais' needs X, the rows that its runs start from")
-        row_bytes = 12 * rows.X.nnz / len(rows) if sp.issparse(rows.X) else rows.X[0].nbytes
+    run = partial(
+        anneal, network, n_runs=n_runs, n_temperatures=n_temperatures, n_threads=n_threads
+    )
+    found = run(rows if method == "reverse_ais" else None, seed=seed)
+    if method == "auto" and (starts := rows or typical):
+        reverse = run(starts, seed=seed ^ 1)
+        if abs(found.value - reverse.value) > MOST_GAP + 3 * np.hypot(found.stderr, reverse.stderr):
+            warn(
+                f"log Z is doubtful: annealing gives {found.value:.1f} forwards and "
+                f"{reverse.value:.1f} in reverse, and the higher is returned. Raise n_temperatures, "
+                "and look for a false mode with diagnose.",
+                ConvergenceWarning,
+            )
+            return max(found, reverse)
+    # stderr is the weights' relative deviation over the root of their number.
+    n_effective = n_runs / (1 + (n_runs - 1) * found.stderr**2)
+    if n_effective < min(FEWEST_RUNS, 0.6 * n_runs):
+        warn(
+            f"log Z is doubtful: {n_effective:.1f} of the {n_runs} runs carry all the weight, so "
+            "its error may be far above stderr. Raise n_temperatures or n_runs.",
+            ConvergenceWarning,
+        )
+    return found
+
+
+def anneal(
+    network: Network,
+    starts: Rows | None,
+    n_runs: int,
+    n_temperatures: int,
+    seed: int,
+    n_threads: int,
+) -> LogPartition:
+    """From the model without weights, or in reverse from some of the rows `starts`."""
+    initial = None
+    if starts is not None:
+        X = starts.X
+        row_bytes = 12 * X.nnz / X.shape[0] if sp.issparse(X) else X[0].nbytes
         check_memory((BYTES_PER_RUN + row_bytes) * n_runs, f"n_runs={n_runs}")
-        starts = np.resize(np.random.default_rng(seed).permutation(len(rows)), n_runs)
-        initial = rows.subset(starts).gathered(n_threads).matrix
+        chosen = np.resize(np.random.default_rng(seed).permutation(len(starts)), n_runs)
+        initial = starts.subset(chosen).gathered(n_threads).matrix
     sign = 1 if initial is None else -1
     log_weights = sign * _core.infer.anneal(
         network, n_runs, initial, n_temperatures, seed, n_threads
     )
     log_mean = logsumexp(log_weights) - np.log(n_runs)
     stderr = np.exp(log_weights - log_mean).std(ddof=1) / np.sqrt(n_runs)
-    return LogPartition(float(sign * log_mean + offset), float(stderr))
+    return LogPartition(float(sign * log_mean + _offset(network)), float(stderr))
+
+
+def _offset(network: Network) -> float:
+    """What the documented log Z has beyond the engine's."""
+    return sum(units.log_volume() for units in network.feature_units) - energy_offset(network)

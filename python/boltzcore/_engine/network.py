@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -84,6 +84,17 @@ class Network:
     def is_standardized(self) -> bool:
         """Whether the engine's values and parameters differ from those that users see."""
         return any(units.is_standardized for units in self.feature_units)
+
+    @property
+    def unlabelled(self) -> "Network":
+        """The same model and arrays, with any label units as more features."""
+        return replace(self, n_classes=0)
+
+    @property
+    def independent(self) -> "Network":
+        """The best model of the same features that has no weights."""
+        blocks = [Block.unconnected(x.units.unlearned(), x.base_bias, 1) for x in self.features]
+        return Network(1, padded_copy(np.zeros(1), NEVER), blocks)
 
     def by_columns(self) -> Iterator[tuple[Block, slice]]:
         """Each block of features, and its columns of the data."""

@@ -8,6 +8,7 @@ from operator import add
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from .. import _core
 from .._data.matrix import Matrix, view
@@ -50,7 +51,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def subset(self, positions: np.ndarray) -> "Rows":
+    def subset(self, positions: np.ndarray | slice) -> "Rows":
         return replace(self, numbers=self.numbers[positions])
 
     def evenly_spaced(self, n: int) -> "Rows":
@@ -72,6 +73,10 @@ class Rows:
             None if x is None else x[self.numbers] for x in (self.classes, self.weights)
         )
         return Rows(X, view(X), np.arange(len(self)), self.has_missing, classes, weights)
+
+    def as_csr(self) -> sp.csr_array:
+        """A float32 copy of these rows of X."""
+        return sp.csr_array(self.X[self.numbers].astype(np.float32))
 
     def chunks(self, n_threads: int, batch_size: int = 1) -> Iterator["Rows"]:
         """All the rows: in place if they need no lower layer, and otherwise a few at a time."""

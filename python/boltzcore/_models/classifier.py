@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from .._checks import check_int
 from .._data.labels import check_labels, class_numbers, distinct_labels
 from .._data.matrix import MatrixLike, view
+from .._diagnosis.report import Diagnosis
 from .._engine import inference, sampling
 from .._engine.rows import Rows, stacked
 from .._guard import changes, reads
@@ -19,10 +20,11 @@ from .._storage.saving import loadable
 from .._storage.state import is_fitted
 from .._training.loop import Callback, run_fit
 from .._training.streams import VOTES
-from . import fitted
+from . import drawing, fitted
 from .attributes import Parameter, RBMField
 from .estimator import Estimator
-from .fitted import rbm_of, rows_for
+from .examination import diagnose
+from .fitted import complete_rows, rbm_of, rows_for
 from .prediction import accuracy, most_probable
 from .rbm_fit import PartialFit, RBMFit, arguments_of, check_data, starts_warm
 
@@ -75,8 +77,6 @@ class RBMClassifier(ClassifierMixin, Estimator):
     group_sizes: int | Sequence[int] | None = None
     units_per_class: int = 1
     prediction: str = "free_energy"
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
     n_iter_no_change: int = 10
 
     _fitted_attributes = (*fitted.FITTED_ATTRIBUTES, "classes_")
@@ -107,9 +107,7 @@ class RBMClassifier(ClassifierMixin, Estimator):
         """
         arguments, is_warm = arguments_of(self), starts_warm(self)
         data = check_data(self, arguments, X, X_val, is_warm=is_warm)
-        data = data.labelled(
-            y, y_val, self.classes_ if is_warm else None, arguments.validation_fraction
-        )
+        data = data.labelled(y, y_val, self.classes_ if is_warm else None).split(arguments)
         run_fit(self, RBMFit.planned(self, arguments, data, is_warm=is_warm), callback, checkpoint)
         return self
 
@@ -150,15 +148,11 @@ class RBMClassifier(ClassifierMixin, Estimator):
         self, X: MatrixLike, n_sweeps: int = 1, *, random_state: Seed = None
     ) -> np.ndarray:
         """The features' means after `n_sweeps` sweeps from each row, with the label left free."""
-        network, matrix = rbm_of(self).network, rows_for(self, X).matrix
+        network, rows = rbm_of(self).network, rows_for(self, X)
+        matrix = rows.matrix
         if check_int("n_sweeps", n_sweeps) > 1:
             seed = self._streams.fresh(random_state)
-            scores = inference.log_posterior(network, matrix, self._threads)
-            scores += np.random.default_rng(seed).gumbel(size=scores.shape)
-            drawn = scores.argmax(axis=1).astype(np.int32)
-            samples = sampling.gibbs(
-                network, matrix, n_sweeps - 1, seed, self._threads, classes=drawn
-            )
+            samples = drawing.sweep(network, rows.X, n_sweeps - 1, seed, self._threads)
             matrix = view(sampling.as_data(network, samples, like=X))
         return inference.reconstruct(network, matrix, self._threads)
 
@@ -166,7 +160,7 @@ class RBMClassifier(ClassifierMixin, Estimator):
     def sample(
         self, n_samples: int, y: Any = None, *, n_sweeps: int = 1000, random_state: Seed = None
     ) -> np.ndarray:
-        """Features drawn from independent chains, of shape (n_samples, n_features).
+        """Features drawn as in `BernoulliRBM.sample`, of shape (n_samples, n_features).
 
         `y` clamps the label: one for all the samples, or one for each. Good samples need the
         generative objective.
@@ -179,16 +173,20 @@ class RBMClassifier(ClassifierMixin, Estimator):
                 raise ValueError(f"y must be one label or {n_samples} of them, got {len(classes)}")
             classes = np.resize(classes, n_samples)
         seed = self._streams.fresh(random_state)
-        samples = sampling.gibbs(
-            network,
-            n_samples,
-            n_sweeps,
-            seed,
-            self._threads,
-            classes=classes,
-            keep_labels=y is not None,
-        )
-        return sampling.as_data(network, samples)
+        return drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads, classes)
+
+    @reads
+    def diagnose(
+        self,
+        X: MatrixLike,
+        *,
+        n_samples: int = 500,
+        n_sweeps: int = 1000,
+        random_state: Seed = None,
+    ) -> Diagnosis:
+        """As `BernoulliRBM.diagnose`, for samples of any class."""
+        rows, seed = complete_rows(self, X), self._streams.fresh(random_state)
+        return diagnose([rbm_of(self)], rows, n_samples, n_sweeps, seed, self._threads)
 
     @property
     def _n_features_out(self) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._checks import check_flag, check_int
 from .._data.features import check_same_features
 from .._data.matrix import MatrixLike
+from .._diagnosis.report import Diagnosis
 from .._engine import inference, sampling
 from .._engine.rows import Rows, stacked
 from .._guard import changes, reads
@@ -24,10 +26,10 @@ from .._training.up_down import descend
 from .classifier import RBMClassifier
 from .dbn_fit import DeepFit, DeepProgress, networks_of
 from .estimator import Estimator
+from .examination import diagnose
 from .fitted import common_state, rbm_of, restore_common
 from .prediction import accuracy, most_probable
 from .rbm import BernoulliRBM
-from .rbm_fit import arguments_of
 
 
 @dataclass(eq=False, repr=False)
@@ -51,6 +53,20 @@ class DeepNet(Estimator):
         rows, top, n_threads = self._rows_at_top(X), rbm_of(self.layers_[-1]).network, self._threads
         parts = (part.gathered(n_threads).matrix for part in rows.slices())
         return stacked((inference.hidden_means(top, part, n_threads) for part in parts), len(rows))
+
+    @reads
+    def diagnose(
+        self,
+        X: MatrixLike,
+        *,
+        n_samples: int = 500,
+        n_sweeps: int = 1000,
+        random_state: Seed = None,
+    ) -> Diagnosis:
+        """As `BernoulliRBM.diagnose`, for the samples of the whole net."""
+        rows, seed = replace(self._rows_at_top(X), below=()), self._streams.fresh(random_state)
+        layers, descend = list(map(rbm_of, self.layers_)), partial(self._descend, seed=seed)
+        return diagnose(layers, rows, n_samples, n_sweeps, seed, self._threads, descend)
 
     @property
     def _n_features_out(self) -> int:
@@ -92,10 +108,13 @@ class DeepNet(Estimator):
     ) -> np.ndarray:
         check_is_fitted(self)
         sampling.check_n_samples(n_samples, self.n_features_in_)
-        seed, tuning = self._streams.fresh(random_state), self._progress.fine_tuning
+        seed = self._streams.fresh(random_state)
+        return self._descend(draw_top(seed), seed)
+
+    def _descend(self, top: np.ndarray, seed: int) -> np.ndarray:
+        tuning = self._progress.fine_tuning
         downward = tuning.generative if tuning else networks_of(self.layers_[:-1])
-        bottom = descend(downward, draw_top(seed), seed, self._threads)[0]
-        return bottom.toarray() if downward else bottom
+        return descend(downward, top, seed, self._threads)[0].toarray() if downward else top
 
     def _state(self) -> State:
         own = {"layers_": self.layers_, "n_iter_": self.n_iter_}
@@ -142,7 +161,8 @@ class DBN(DeepNet):
         checkpoint: FilePath | None = None,
     ) -> "DBN":
         """Train each layer in turn, as in `BernoulliRBM.fit`. Epochs count on across layers."""
-        run_fit(self, DeepFit.checked(self, self._new_layers(), X, X_val), callback, checkpoint)
+        fit = DeepFit.checked(self, self._new_layers(), X, X_val)
+        run_fit(self, fit.split(), callback, checkpoint)
         return self
 
     @reads
@@ -201,18 +221,13 @@ class DBNClassifier(ClassifierMixin, DeepNet):
     ) -> "DBNClassifier":
         """Train each layer in turn, as in `RBMClassifier.fit`. Epochs count on across layers."""
         n_fine_tune_iter = check_int("n_fine_tune_iter", self.n_fine_tune_iter)
-        layers = self._new_layers()
-        fit = DeepFit.checked(self, layers, X, X_val)
-        classes, fraction = (
-            self.classes_ if fit.is_warm else None,
-            arguments_of(layers[-1]).validation_fraction,
-        )
+        fit = DeepFit.checked(self, self._new_layers(), X, X_val)
         fit = replace(
             fit,
-            data=fit.data.labelled(y, y_val, classes, fraction),
+            data=fit.data.labelled(y, y_val, self.classes_ if fit.is_warm else None),
             n_fine_tune_iter=n_fine_tune_iter if check_flag("fine_tune", self.fine_tune) else 0,
         )
-        run_fit(self, fit, callback, checkpoint)
+        run_fit(self, fit.split(), callback, checkpoint)
         return self
 
     @reads

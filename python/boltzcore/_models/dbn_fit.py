@@ -89,6 +89,13 @@ class DeepFit:
             check_same_sizes(arguments[-1], rbm_of(model.layers_[-1]).network)
         return cls(model, layers, data, is_warm)
 
+    def split(self) -> "DeepFit":
+        """All the layers hold out the same rows, as the highest that stops early asks."""
+        data = self.data
+        for layer in reversed(self.new_layers):
+            data = data.split(arguments_of(layer))
+        return replace(self, data=data)
+
     def begin(self) -> None:
         model, layers = self.model, self.new_layers
         streams = model._streams if self.is_warm else Streams(resolve_seed(model.random_state))
@@ -121,7 +128,7 @@ class DeepFit:
             validation = self.data.validation and _lifted(self.data.validation, layers, depth)
             name = type(layer).__name__
             yield self._counted(
-                rbm_stage(name, rbm_of(layer), _plan_again(layer), train, validation)
+                rbm_stage(name, rbm_of(layer), self._plan_again(layer), train, validation)
             )
             progress.n_layers_trained += 1
         if self.n_fine_tune_iter:
@@ -140,7 +147,7 @@ class DeepFit:
         return self.model.layers_
 
     def _begin_layer(self, layer: Any, rows: Rows, *, is_warm: bool) -> None:
-        arguments = arguments_of(layer)
+        arguments = self.data.settled(arguments_of(layer))
         statistics = rows.statistics(arguments.n_threads)
         n_classes = len(self.data.classes) if is_classifier(layer) else 0
         plan = make_plan(arguments, units_of(layer, len(statistics.sums)), statistics, n_classes)
@@ -151,9 +158,17 @@ class DeepFit:
                 layer, new_rbm(plan, resolve_seed(layer.random_state), rows.class_counts(n_classes))
             )
 
+    def _plan_again(self, layer: Any, **changes: Any) -> Plan:
+        """The plan of a layer that has begun, from the statistics that it keeps."""
+        rbm, arguments = rbm_of(layer), replace(self.data.settled(arguments_of(layer)), **changes)
+        assert rbm.training
+        return make_plan(
+            arguments, rbm.network.feature_units, rbm.training.statistics, rbm.network.n_classes
+        )
+
     def _fine_tuning_stage(self, tuning: FineTuning) -> Stage:
         n_epochs, rows = self.n_fine_tune_iter, self.data.train
-        layers = [(rbm_of(x), _plan_again(x, n_iter=n_epochs)) for x in self.model.layers_]
+        layers = [(rbm_of(x), self._plan_again(x, n_iter=n_epochs)) for x in self.model.layers_]
         stage = Stage(tuning, n_epochs, partial(up_down_epoch, layers, tuning.generative, rows))
         if self.model.verbose:
             stage.watchers.append(ProgressBar("Up-down", tuning, n_epochs, len(rows)))
@@ -178,12 +193,3 @@ def _lifted(rows: Rows, layers: list[Any], depth: int) -> Rows:
     """The rows as one layer sees them. Only the top one sees labels."""
     classes = rows.classes if depth == len(layers) - 1 else None
     return replace(rows, below=networks_of(layers[:depth]), classes=classes)
-
-
-def _plan_again(layer: Any, **changes: Any) -> Plan:
-    """The plan of a layer that has begun, from the statistics that it keeps."""
-    rbm, arguments = rbm_of(layer), replace(arguments_of(layer), **changes)
-    assert rbm.training
-    return make_plan(
-        arguments, rbm.network.feature_units, rbm.training.statistics, rbm.network.n_classes
-    )

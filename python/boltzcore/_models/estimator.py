@@ -22,9 +22,11 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     learning_rate: Schedule | str = "auto"
     batch_size: int = 100
     n_iter: int | str = "auto"
+    early_stopping: bool | str = "auto"
+    validation_fraction: float | str = "auto"
     algorithm: str = "pcd"
-    n_sweeps: int | tuple[int, int] = 1
-    n_chains: int | None = None
+    n_sweeps: int | tuple[int, int] | str = "auto"
+    n_chains: int | str | None = "auto"
     n_temperatures: int = 10
     momentum: Schedule = 0.0
     weight_decay: Schedule = 0.0

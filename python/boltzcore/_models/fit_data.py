@@ -11,6 +11,8 @@ from .._data.labels import check_labels, class_numbers, find_classes, held_out
 from .._data.matrix import MatrixLike
 from .._engine.rows import Rows, digest
 from .._engine.units import Units
+from .._training import auto
+from .._training.arguments import Arguments
 
 
 @dataclass(frozen=True)
@@ -40,11 +42,8 @@ class FitData:
             validation = Rows.checked(X_val, "X_val", units, n_threads)
         return cls(features, units, Rows.checked(X, "X", units, n_threads), validation)
 
-    def labelled(
-        self, y: Any, y_val: Any = None, classes: np.ndarray | None = None, fraction: float = 0
-    ) -> "FitData":
-        """With labels of these `classes`, or of their own. Without validation rows, a `fraction`
-        of the training rows is held out."""
+    def labelled(self, y: Any, y_val: Any = None, classes: np.ndarray | None = None) -> "FitData":
+        """With labels of these `classes`, or of their own."""
         if (self.validation is None) != (y_val is None):
             raise ValueError("X_val and y_val must be passed together, got only one")
         labels = check_labels(y)
@@ -52,10 +51,26 @@ class FitData:
         train, validation = _with_classes(self.train, labels, classes, "y"), self.validation
         if validation:
             validation = _with_classes(validation, check_labels(y_val, "y_val"), classes, "y_val")
-        elif fraction and train.classes is not None:
-            is_held = held_out(train.classes, fraction)
-            train, validation = train.subset(~is_held), train.subset(is_held)
         return replace(self, train=train, validation=validation, classes=classes)
+
+    def split(self, arguments: Arguments) -> "FitData":
+        """With rows held out to stop early by, if the fit needs them and was given none."""
+        train, n_held = self.train, auto.n_held_out(arguments, len(self.train))
+        if self.validation or not n_held:
+            return self
+        is_held = held_out(train.classes, len(train), n_held / len(train))
+        if is_held.any():
+            return replace(self, train=train.subset(~is_held), validation=train.subset(is_held))
+        if arguments.must_stop_early:
+            raise ValueError(
+                f"validation_fraction={arguments.validation_fraction or 0.1} holds out none of the "
+                f"{len(train)} rows: raise it, pass validation rows, or set early_stopping=False"
+            )
+        return self
+
+    def settled(self, arguments: Arguments) -> Arguments:
+        """A fit without validation rows cannot stop early."""
+        return arguments if self.validation else replace(arguments, stops_early=False)
 
     def give_to(self, model: Any) -> None:
         self.features.give_to(model)

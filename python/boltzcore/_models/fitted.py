@@ -61,6 +61,16 @@ def rows_for(model: Any, X: MatrixLike, name: str = "X") -> Rows:
     )
 
 
+def complete_rows(model: Any, X: MatrixLike) -> Rows:
+    rows = rows_for(model, X)
+    if rows.has_missing:
+        raise ValueError(
+            "X has rows with missing groups, and each such row has a partition function of "
+            "its own. Pass complete rows, or use pseudo_likelihood"
+        )
+    return rows
+
+
 def give_parameters(model: Any, units: list[Units], parameters: dict[str, np.ndarray]) -> None:
     """Make the estimator a fitted one with these parameters, and no state of training."""
     rbm = FittedRBM(network_of(units, parameters), Streams(resolve_seed(model.random_state)))

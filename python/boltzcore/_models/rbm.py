@@ -13,6 +13,7 @@ from .. import _core
 from .._checks import check_choice, check_flag, check_int, check_real
 from .._data.features import check_same_features
 from .._data.matrix import Matrix, MatrixLike, check_matrix, view
+from .._diagnosis.report import Diagnosis
 from .._engine import inference, sampling
 from .._engine.impute import impute
 from .._engine.likelihood import LogPartition, log_partition
@@ -27,10 +28,11 @@ from .._storage.saving import loadable
 from .._storage.state import is_fitted
 from .._training.loop import Callback, run_fit
 from .._training.streams import SCORES
-from . import fitted
+from . import drawing, fitted
 from .attributes import Parameter, RBMField
 from .estimator import Estimator
-from .fitted import give_parameters, rbm_of, rows_for, units_of
+from .examination import diagnose
+from .fitted import complete_rows, give_parameters, rbm_of, rows_for, units_of
 from .rbm_fit import PartialFit, RBMFit, arguments_of, check_data, starts_warm
 
 AnyRBM = TypeVar("AnyRBM", bound="RBM")
@@ -72,7 +74,7 @@ class RBM(Estimator):
         unfinished fit of the same model and data.
         """
         arguments, is_warm = arguments_of(self), starts_warm(self)
-        data = check_data(self, arguments, X, X_val, is_warm=is_warm)
+        data = check_data(self, arguments, X, X_val, is_warm=is_warm).split(arguments)
         run_fit(self, RBMFit.planned(self, arguments, data, is_warm=is_warm), callback, checkpoint)
         return self
 
@@ -186,20 +188,40 @@ class RBM(Estimator):
         initial: MatrixLike | None = None,
         random_state: Seed = None,
     ) -> np.ndarray:
-        """Dense samples from independent chains, of shape (n_samples, n_features).
+        """Dense samples, each the end of a chain of its own: (n_samples, n_features).
 
-        `initial` is one row for all the chains, or one for each. Without it, the chains cool from
-        a model with no weights during the first half of the sweeps.
+        The chains start from the weighted samples that the fit kept, so the model's modes get
+        their right shares. A model without them cools its chains from no weights during the first
+        half of the sweeps, and warns if they then stay in their modes. `initial` starts them from
+        one row for all, or from one for each.
         """
-        network = self._network
-        start: Matrix | int
-        start = n_samples = sampling.check_n_samples(n_samples, network.n_features)
-        if initial is not None:
-            rows = rows_for(self, _as_rows(initial)[0], "initial")
-            if len(rows) not in (1, n_samples):
-                raise ValueError(f"initial must have 1 or {n_samples} rows, got {len(rows)}")
-            start = rows.matrix if len(rows) > 1 else view(rows.X[np.zeros(n_samples, int)])
+        network, n_sweeps = self._network, check_int("n_sweeps", n_sweeps)
+        n_samples = sampling.check_n_samples(n_samples, network.n_features)
+        if initial is None:
+            seed = self._streams.fresh(random_state)
+            return drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads)
+        rows = rows_for(self, _as_rows(initial)[0], "initial")
+        if len(rows) not in (1, n_samples):
+            raise ValueError(f"initial must have 1 or {n_samples} rows, got {len(rows)}")
+        start = rows.matrix if len(rows) > 1 else view(rows.X[np.zeros(n_samples, int)])
         return sampling.as_data(network, self._sweep(start, n_sweeps, random_state))
+
+    @reads
+    def diagnose(
+        self,
+        X: MatrixLike,
+        *,
+        n_samples: int = 500,
+        n_sweeps: int = 1000,
+        random_state: Seed = None,
+    ) -> Diagnosis:
+        """Compare the model and its samples with the rows of X, and name what is wrong.
+
+        Only rows that it was not trained on can show overfitting. `n_samples` and `n_sweeps` are
+        as in `sample`.
+        """
+        rows, seed = complete_rows(self, X), self._streams.fresh(random_state)
+        return diagnose([rbm_of(self)], rows, n_samples, n_sweeps, seed, self._threads)
 
     @reads
     def impute(
@@ -272,20 +294,22 @@ class RBM(Estimator):
         """log Z, as a named tuple ``(value, stderr)``.
 
         `method` is "exact", "ais", "reverse_ais", which starts from rows of `X`, or "auto": exact
-        if that takes seconds, and otherwise AIS. The annealing starts or ends at the column means
-        of `X`, or else of the training data.
+        if that takes seconds, and otherwise AIS, checked in reverse from `X` or from the samples
+        that the fit kept. The annealing starts or ends at the column means of `X`, or else of the
+        training data. A doubtful estimate comes with a ``ConvergenceWarning``.
         """
-        network, rows = self._network, None if X is None else self._complete_rows(X)
+        network, rows = self._network, None if X is None else complete_rows(self, X)
         runs, steps = check_int("n_runs", n_runs, 2), check_int("n_temperatures", n_temperatures, 2)
-        seed = self._streams.fresh(random_state)
-        return log_partition(network, method, rows, runs, steps, seed, self._threads)
+        seed, training = self._streams.fresh(random_state), rbm_of(self).training
+        typical = Rows.of(training.pool.members) if training and training.pool else None
+        return log_partition(network, method, rows, runs, steps, seed, self._threads, typical)
 
     @reads
     def log_likelihood(
         self, X: MatrixLike, log_z: float | LogPartition | None = None
     ) -> np.ndarray:
         """``-free_energy(X) - log_z`` for each row. `log_z` defaults to ``log_partition()``."""
-        matrix = self._complete_rows(X).matrix
+        matrix = complete_rows(self, X).matrix
         log_z = self.log_partition() if log_z is None else log_z
         value = log_z.value if isinstance(log_z, LogPartition) else check_real("log_z", log_z)
         return -inference.energies(self._network, matrix, None, self._threads) - value
@@ -310,7 +334,7 @@ class RBM(Estimator):
 
     def _sweep(
         self,
-        start: Matrix | int,
+        start: Matrix,
         n_sweeps: int,
         random_state: Seed,
         hazards: sampling.Hazards | None = None,
@@ -326,15 +350,6 @@ class RBM(Estimator):
             )
         check_finite(matrix, "H", self._threads, allow_nan=False)
         return matrix
-
-    def _complete_rows(self, X: MatrixLike) -> Rows:
-        rows = rows_for(self, X)
-        if rows.has_missing:
-            raise ValueError(
-                "X has rows with missing groups, and each such row has a partition function of "
-                "its own. Pass complete rows, or use pseudo_likelihood"
-            )
-        return rows
 
 
 def _as_rows(X: MatrixLike) -> tuple[MatrixLike, bool]:

@@ -1,5 +1,6 @@
 """The fit of one RBM estimator: from its arguments and data to a plan, and then to its stage."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -21,9 +22,11 @@ from .._training.plan import Plan, calibrated, make_plan
 from .._training.stage import Stage
 from .._training.start import carried_on, new_rbm, streamed_on
 from .._training.state import FittedRBM
-from .._training.watchers import rbm_stage
+from .._training.watchers import Collapse, rbm_stage
 from .fit_data import FitData
 from .fitted import give_rbm, rbm_of, units_of
+
+CHECK_EVERY = 100  # steps of a stream
 
 
 def arguments_of(model: Any) -> Arguments:
@@ -88,20 +91,22 @@ class RBMFit:
         is_warm: bool,
     ) -> "RBMFit":
         """`statistics` are those of all the rows, where `data` holds just a sample."""
+        arguments = data.settled(arguments)
         statistics = statistics or data.train.statistics(arguments.n_threads)
         units = data.units if is_warm else calibrated(data.units, statistics)
         return cls(model, data, make_plan(arguments, units, statistics, len(data.classes)), is_warm)
 
     def begin(self) -> None:
         if self.is_warm:
-            rbm = self._carried_on(rbm_of(self.model), self.plan)
+            rbm = self._carried_on(rbm_of(self.model))
         else:
             counts = self.data.train.class_counts(len(self.data.classes))
             rbm = new_rbm(self.plan, resolve_seed(self.model.random_state), counts)
         give_rbm(self.model, rbm)
         self.data.give_to(self.model)
 
-    _carried_on = staticmethod(carried_on)
+    def _carried_on(self, rbm: FittedRBM) -> FittedRBM:
+        return carried_on(rbm, self.plan)
 
     def stages(self) -> Iterator[Stage]:
         name, data = type(self.model).__name__, self.data
@@ -133,8 +138,15 @@ class PartialFit(RBMFit):
         )
         return cls(model, data, plan, is_warm)
 
-    _carried_on = staticmethod(streamed_on)
+    def _carried_on(self, rbm: FittedRBM) -> FittedRBM:
+        return streamed_on(rbm, self.plan)
 
     def stages(self) -> Iterator[Stage]:
         rbm = rbm_of(self.model)
-        yield Stage(rbm, rbm.n_iter + 1, lambda _: train_epoch(rbm, self.plan, self.data.train, 0))
+        plan, rows = self.plan, self.data.train
+        stage = Stage(rbm, rbm.n_iter + 1, lambda _: train_epoch(rbm, plan, rows, 0))
+        assert rbm.training
+        n_steps = rbm.training.n_steps % CHECK_EVERY + math.ceil(len(rows) / plan.batch_size)
+        if n_steps >= CHECK_EVERY and not plan.arguments.discriminative:
+            stage.watchers.append(Collapse(rbm, plan, rows, None))
+        yield stage

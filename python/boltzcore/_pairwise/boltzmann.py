@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.special import expit, logsumexp
 from sklearn.base import BaseEstimator
 from sklearn.utils import gen_batches
@@ -12,6 +13,8 @@ from tqdm.auto import tqdm
 
 from .._checks import check_choice, check_int, check_real
 from .._data.matrix import MatrixLike
+from .._diagnosis.likeness import FEWEST_ROWS, Likeness, rows_to_compare
+from .._diagnosis.report import Diagnosis, report
 from .._guard import changes, reads
 from .._memory import check_memory
 from .._runtime import Seed, resolve_threads
@@ -140,6 +143,24 @@ class BoltzmannMachine(Saveable, BaseEstimator):
         rng = self._rng if random_state is None else generator(random_state)
         states = self._run_chains(self.weights_, self.biases_, n_samples, n_sweeps, rng)
         return states[:, : self.n_features_in_].copy()
+
+    @reads
+    def diagnose(
+        self,
+        X: MatrixLike,
+        *,
+        n_samples: int = 500,
+        n_sweeps: int = 1000,
+        random_state: Seed = None,
+    ) -> Diagnosis:
+        """Compare the model's samples with the 0/1 rows of `X`, and name what is wrong."""
+        values, n_samples = self._check_data(X), check_int("n_samples", n_samples, FEWEST_ROWS)
+        check_values(values, "X", 0, "be binary: 0 and 1")
+        rng = self._rng if random_state is None else generator(random_state)
+        rows = sp.csr_array(values[rows_to_compare(values, rng)].astype(np.float32))
+        likeness = Likeness(rows, self.sample(n_samples, n_sweeps=n_sweeps, random_state=rng), rng)
+        remedy = "Raise n_updates, n_sweeps or n_hidden."
+        return report(likeness.figures(), likeness.pictures(), remedy)
 
     @reads
     def impute(

@@ -34,7 +34,7 @@ class Arguments:
     n_iter: int | None
     batch_size: int
     algorithm: str
-    n_sweeps: Ramp
+    n_sweeps: Ramp | None
     n_chains: int | None
     n_temperatures: int  # 1 without tempering
     momentum: Ramp
@@ -46,14 +46,16 @@ class Arguments:
     history_rows: int | None
     n_threads: int
     verbose: bool
+    stops_early: bool
+    must_stop_early: bool  # else it may go without, when the rows are too few to spare any
+    validation_fraction: float | None  # held out for that, if no validation rows are given
     learn_variance: bool = False
     # The objective is discriminative * log p(y | x) + generative * log p(x, y).
     discriminative: float = 0.0
     generative: float | None = 1.0
     units_per_class: int = 0  # 0 without labels
     prediction: str = "free_energy"
-    patience: int = 0  # the epochs without a gain that stop a fit early; 0 never does
-    validation_fraction: float = 0.0  # held out for that, if no validation rows are given
+    patience: int | None = None  # the epochs without a gain in accuracy that stop a classifier
 
 
 def check_arguments(given: Any) -> Arguments:
@@ -64,15 +66,17 @@ def check_arguments(given: Any) -> Arguments:
     algorithm = check_choice("algorithm", given.algorithm, ("cd", "pcd", "pt"))
     n_temperatures = check_int("n_temperatures", given.n_temperatures, 2)
     sampler = check_choice("sampler", given.sampler, ("auto", "gibbs", "thinned"))
-    verbose = given.verbose
+    verbose, n_iter = given.verbose, _or_auto("n_iter", given.n_iter, check_int, 0)
+    stops_early = _or_auto("early_stopping", given.early_stopping, check_flag, kind="True or False")
+    n_chains = "auto" if given.n_chains is None else given.n_chains
     return Arguments(
         n_hidden=check_int("n_components", given.n_components, 1, 2**30),
         learning_rate=learning_rate,
-        n_iter=_or_auto("n_iter", given.n_iter, check_int, 0),
+        n_iter=n_iter,
         batch_size=check_int("batch_size", given.batch_size),
         algorithm=algorithm,
-        n_sweeps=_ramp("n_sweeps", given.n_sweeps, check_int),
-        n_chains=None if given.n_chains is None else check_int("n_chains", given.n_chains),
+        n_sweeps=_or_auto("n_sweeps", given.n_sweeps, _ramp, check_int),
+        n_chains=_or_auto("n_chains", n_chains, check_int),
         n_temperatures=n_temperatures if algorithm == "pt" else 1,
         momentum=_ramp("momentum", given.momentum, partial(_check_non_negative, below=1)),
         weight_decay=_ramp("weight_decay", given.weight_decay, _check_non_negative),
@@ -83,6 +87,11 @@ def check_arguments(given: Any) -> Arguments:
         history_rows=_or_auto("history_rows", given.history_rows, check_int, 0),
         n_threads=resolve_threads(given.n_threads),
         verbose=verbose if isinstance(verbose, bool) else check_int("verbose", verbose, 0) > 0,
+        stops_early=n_iter is None if stops_early is None else stops_early,
+        must_stop_early=bool(stops_early),
+        validation_fraction=_or_auto(
+            "validation_fraction", given.validation_fraction, partial(check_real, above=0, below=1)
+        ),
         learn_variance=check_flag("learn_variance", getattr(given, "learn_variance", False)),
     )
 
@@ -97,17 +106,15 @@ def check_classifier_arguments(given: Any) -> Arguments:
             f"units_per_class={units_per_class} needs objective='generative', got {objective!r}"
         )
     weight = _or_auto("generative_weight", given.generative_weight, _check_non_negative)
-    fraction = check_real("validation_fraction", given.validation_fraction, above=0, below=1)
     patience = check_int("n_iter_no_change", given.n_iter_no_change)
-    stops_early = check_flag("early_stopping", given.early_stopping)
+    arguments = check_arguments(given)
     return replace(
-        check_arguments(given),
+        arguments,
         discriminative=float(objective != "generative"),
         generative={"hybrid": weight, "discriminative": 0.0, "generative": 1.0}[objective],
         units_per_class=units_per_class,
         prediction=check_choice("prediction", given.prediction, PREDICTIONS),
-        patience=patience if stops_early else 0,
-        validation_fraction=fraction if stops_early else 0.0,
+        patience=patience if arguments.must_stop_early else None,
     )
 
 
@@ -119,9 +126,9 @@ def _ramp(name: str, value: Any, check: Any) -> Ramp:
     return Ramp(check(name, value[0]), check(name, value[1]))
 
 
-def _or_auto(name: str, value: Any, check: Any, *limits: Any) -> Any:
+def _or_auto(name: str, value: Any, check: Any, *limits: Any, kind: str = "a number") -> Any:
     if not isinstance(value, str):
         return check(name, value, *limits)
     if value != "auto":
-        raise ValueError(f"{name} must be 'auto' or a number, got {value!r}")
+        raise ValueError(f"{name} must be 'auto' or {kind}, got {value!r}")
     return None

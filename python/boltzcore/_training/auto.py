@@ -1,7 +1,8 @@
-"""What "auto" stands for. Each choice follows from the shape and statistics of the data.
+"""What "auto" stands for, as far as that is settled before the first step.
 
-The constants were chosen on validation rows of images, codes, text and tables. `total_variance`
-sums the variances of the features, each weighted by its step size.
+The rate, the sweeps and the length of a fit are only bounded here: each then follows its own
+measure. The constants were chosen on validation rows of images, codes, text and tables.
+`total_variance` sums the variances of the features, each weighted by its step size.
 """
 
 import math
@@ -10,14 +11,40 @@ import numpy as np
 
 from .._data.statistics import ColumnStatistics
 from .._engine.units import Profile, Units
-from .arguments import Arguments
+from .arguments import Arguments, Ramp
 
-GAIN_LIMIT = 0.5  # of one step of unbounded units; above 2 they diverge
+K = dict(
+    radius=0.5, bias=0.5, work=2.6e11, cap=1.0, wide=2048, short=0, hybrid_axes=0, restart=0.004, ps=2, end=0.8, start=0.5, excess=4
+)
+N_AXES = 16  # that whitening follows
+MOST_SWEEPS = 4
 MOST_HISTORY_ROWS = 100
 
 
-def n_epochs(arguments: Arguments, statistics: ColumnStatistics) -> int:
-    """The model's usual number, or more if a small data set needs them to get its updates."""
+def n_held_out(arguments: Arguments, n_rows: int) -> float:
+    """The rows to stop a fit early by. Too few cannot judge it, and many would be wasted."""
+    if not arguments.stops_early:
+        return 0
+    n_held = n_rows * (arguments.validation_fraction or 0.1)
+    if arguments.must_stop_early:
+        return n_held
+    return 0 if n_held < 5 else n_held if arguments.validation_fraction else min(n_held, 1000)
+
+
+def affordable_sweeps(n_rows: int, n_hidden: int, n_entries: float, n_drawn: float) -> float:
+    """Of one chain with `n_entries` units on, of which a sweep draws `n_drawn`, in a whole fit.
+
+    That is work for 10 to 30 s on two cores, and up to four times as much for many rows.
+    """
+    work = n_hidden * (n_drawn / 4 + n_entries + 100) + 30 * n_drawn
+    return K["work"] * float(np.clip(n_rows / 12_500, 1, 4)) / work
+
+
+def n_epochs(arguments: Arguments, statistics: ColumnStatistics, n_affordable: float) -> int:
+    """The model's usual number, or more if a small data set needs them to get its updates.
+
+    A generative fit that will stop by itself may go on for as long as it can afford.
+    """
     if arguments.discriminative:
         usual = 5
     elif arguments.units_per_class:  # the label is a small part of p(x, y), and is learned last
@@ -25,7 +52,42 @@ def n_epochs(arguments: Arguments, statistics: ColumnStatistics) -> int:
     else:  # rows with missing groups are cheap, and each tells less
         usual = 30 if statistics.has_missing else 10
     n_batches = math.ceil(statistics.n_rows / arguments.batch_size)
-    return min(max(usual, math.ceil(1500 / n_batches)), 300)
+    n_steps, most = 1500.0, 300
+    if arguments.stops_early and not arguments.discriminative:
+        affordable = n_affordable / (_sweeps_in_step(2) * arguments.batch_size)
+        n_steps, most = np.clip(affordable, n_steps, max(5000, 30 * n_batches)), 1000
+    return min(max(usual, math.ceil(n_steps / n_batches)), most)
+
+
+def most_sweeps(n_affordable_in_step: float) -> int:
+    """The sweeps that chains may be given if they are slow to move."""
+    fitting = (
+        k for k in range(MOST_SWEEPS, 1, -1) if _sweeps_in_step(k) <= 1.1 * n_affordable_in_step
+    )
+    return next(fitting, 1)
+
+
+def _sweeps_in_step(n_sweeps: int) -> float:
+    """All the work of a step, its share of the pool's included, as sweeps of one batch."""
+    return 2.5 + 1.8 * n_sweeps
+
+
+def pool_size(arguments: Arguments, n_chains: int, n_entries: float) -> int:
+    """Ten members for each chain, if they fit in a few dozen megabytes. 0 for a plain fit."""
+    if arguments.algorithm != "pcd" or arguments.discriminative or arguments.n_sweeps == Ramp(1, 1):
+        return 0
+    return n_chains * int(np.clip(min(2000, 4e6 / (n_entries + 1)) // n_chains, 1, 10))
+
+
+def pool_share(fall: float) -> float:
+    """Of the chains. The others guard against false modes, but blur the weights of the true ones,
+    so they give way as the rate falls."""
+    return K['end'] - (K['end']-K['start']) * min(1, 2 * fall)
+
+
+def round_length(n_features: int, n_batch_entries: float) -> int:
+    """The steps between two moves of the pool. A round ends with a pass over all the weights."""
+    return max(25, math.ceil(n_features / max(1, n_batch_entries)))
 
 
 def n_chains(batch_size: int, n_rows: int) -> int:
@@ -43,24 +105,13 @@ def rarity_power(arguments: Arguments) -> float:
     return 0.75 if arguments.discriminative else 0.35
 
 
-def generative_rate(total_variance: float, n_visits: int, n_hidden: int) -> float:
-    """Chains follow small steps better, and a small model that visits many rows can afford them."""
-    return 1.8 * total_variance ** (-1 / 3) * min(1, math.sqrt(4000 * n_hidden / max(1, n_visits)))
-
-
 def discriminative_rate(total_variance: float) -> float:
     return 15 / math.sqrt(total_variance)
 
 
-def rate_factor(batch_size: int, momentum: float, epoch: int, n_epochs: int) -> float:
-    """Falls linearly over the fit. Small batches are noisier, and momentum lengthens each step."""
-    fall = (n_epochs - epoch) / (n_epochs + 1)
-    return fall * min(1, math.sqrt(batch_size / 100), batch_size / 30) * (1 - momentum)
-
-
-def thinned_factor(n_chains: int) -> float:
-    """Thinned chains change slowly, so the noise of a few of them adds up over many steps."""
-    return min(1, n_chains / 100) ** 0.25
+def batch_factor(batch_size: int) -> float:
+    """Small batches are noisier."""
+    return min(1, math.sqrt(batch_size / 100), batch_size / 30)
 
 
 def label_step_size(arguments: Arguments, total_variance: float) -> float:
@@ -78,10 +129,11 @@ def generative_weight(total_variance: float, profiles: list[Profile]) -> float:
 
     The weight is zero for values that the units cannot produce, where log p(x) means nothing.
     """
-    out_of_range = any(profile.lengths.max() > 1 + 1e-5 for profile in profiles)
-    return 0.0 if out_of_range else min(0.01, 0.3 / total_variance)
+    is_in_range = all(profile.is_in_range for profile in profiles)
+    return min(0.01, 0.3 / total_variance) if is_in_range else 0.0
 
 
 def prefers_thinned(hazards: np.ndarray | None) -> bool:
-    """A look costs about as much as ten units of a Gibbs sweep."""
-    return hazards is not None and bool(hazards.mean() < 0.12)
+    """A look costs about as much as ten units of a Gibbs sweep. Thinned chains are slow to find a
+    false mode, so the sampler must also save much time."""
+    return hazards is not None and len(hazards) > K["wide"] and bool(hazards.mean() < 0.12)

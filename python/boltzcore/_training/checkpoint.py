@@ -18,6 +18,7 @@ from .._warnings import warn
 from .stage import Fit, Watcher
 
 _FREE_TO_CHANGE = {"history_rows", "n_threads", "verbose"}
+_NOW_AUTO = {"n_sweeps", "n_chains", "early_stopping", "validation_fraction"}
 _GENERATORS = np.random.RandomState, np.random.Generator
 UNKNOWN = "unknown"  # a hash that an upgraded file does not give, and which matches any
 # An epoch is not saved if saving has taken more than these seconds and this share of the fit.
@@ -138,6 +139,9 @@ def _same_arguments(model: Any, saved: Any, start: str | None) -> bool:
     next_seed = _next_seed(model.random_state)
     if next_seed is not None and (start is not None or next_seed == saved._unfinished.seed):
         del arguments["random_state"], saved_arguments["random_state"]
+    if saved._unfinished.weights == UNKNOWN:  # its release had other defaults for these
+        for name in _NOW_AUTO & {key for key, x in arguments.items() if str(x) == "auto"}:
+            del arguments[name], saved_arguments[name]
     return bool(_comparable(arguments) == _comparable(saved_arguments))
 
 

@@ -1,16 +1,21 @@
 """One epoch of training: the call into the core."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from .. import _core
-from .._data.matrix import view
+from .._data.matrix import Matrix, view
 from .._engine.rows import Rows
-from .._engine.sampling import to_csr
+from .._engine.sampling import as_data, to_csr
 from .plan import Plan, StepSettings
 from .state import Chains, FittedRBM
 from .streams import STEPS
+from .upkeep import keep_up
+
+N_PROBES = 32  # the rows on which the trust region measures a step
 
 
 class DivergenceError(ValueError, FloatingPointError):
@@ -23,6 +28,7 @@ class BlockOptimizer:
     offset: np.ndarray | None = None
     weight_velocity: np.ndarray | None = None
     bias_velocity: np.ndarray | None = None
+    bias_factors: np.ndarray | None = None
 
 
 @dataclass
@@ -32,6 +38,8 @@ class Optimizer:
     blocks: list[BlockOptimizer]
     hidden_offset: np.ndarray | None = None
     hidden_velocity: np.ndarray | None = None
+    hidden_axes: np.ndarray | None = None
+    rate_share: np.ndarray | None = None
 
 
 def train_epoch(
@@ -39,9 +47,9 @@ def train_epoch(
 ) -> None:
     """`seed` takes the place of the model's own, for copies that train side by side."""
     seed = rbm.streams.fixed(STEPS) if seed is None else seed
-    settings = replace(plan.step_settings(epoch), seed=seed)
+    share = rbm.best.rate_share(epoch) if rbm.best else 1.0
     for chunk in in_order(rbm, plan, rows, seed).chunks(plan.arguments.n_threads, plan.batch_size):
-        train_steps(rbm, plan, chunk, settings, epoch)
+        train_steps(rbm, plan, chunk, epoch, seed, share)
 
 
 def in_order(rbm: FittedRBM, plan: Plan, rows: Rows, seed: int) -> Rows:
@@ -52,20 +60,48 @@ def in_order(rbm: FittedRBM, plan: Plan, rows: Rows, seed: int) -> Rows:
     return rows.subset(np.random.default_rng([seed, rbm.training.n_steps]).permutation(len(rows)))
 
 
-def train_steps(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings, epoch: int) -> None:
-    """One pass over rows that need no lower layer, in their order."""
-    network, training = rbm.network, rbm.training
+def train_steps(
+    rbm: FittedRBM, plan: Plan, rows: Rows, epoch: int, seed: int, share: float = 1.0
+) -> None:
+    """One pass over rows that need no lower layer, in their order, at this `share` of the rate."""
+    training, first = rbm.training, 0
     assert training
-    settings = replace(settings, first_step=training.n_steps)
+    while first < len(rows):
+        settings = replace(
+            plan.step_settings(epoch, training.n_sweeps, share),
+            seed=seed,
+            first_step=training.n_steps,
+        )
+        n_steps = plan.round_length - training.n_steps % plan.round_length
+        end = first + n_steps * plan.batch_size if plan.has_rounds else len(rows)
+        _train(rbm, plan, rows.subset(slice(first, end)), _probes(rbm, plan, rows), settings, epoch)
+        if training.n_steps % plan.round_length == 0:
+            keep_up(rbm, plan, rows, settings)
+        first = end
+
+
+def _train(
+    rbm: FittedRBM,
+    plan: Plan,
+    rows: Rows,
+    probes: Matrix | None,
+    settings: StepSettings,
+    epoch: int,
+) -> None:
+    network, training, optimizer = rbm.network, rbm.training, optimizer_of(rbm, plan)
+    assert training
     training.n_steps += -(-len(rows) // settings.batch_size)
     is_bounded, visible, hidden = _core.train.train(
         network,
-        optimizer_of(rbm, plan),
+        optimizer,
         settings,
         rows.matrix,
         rows.numbers,
         rows.classes,
         rows.weights,
+        probes,
+        view(training.pool.members) if training.pool else None,
+        training.pool.offsets if training.pool else None,
         view(training.chains.visible),
         view(training.chains.hidden),
         plan.arguments.n_threads,
@@ -78,10 +114,27 @@ def train_steps(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings, 
     )
 
 
+def _probes(rbm: FittedRBM, plan: Plan, rows: Rows) -> Matrix | None:
+    """Other rows each round. A chunk that has too few is made up with chains."""
+    assert rbm.training
+    if not math.isfinite(plan.radius):
+        return None
+    places = np.linspace(0, len(rows), min(N_PROBES, len(rows)), endpoint=False).astype(int)
+    probes = rows.subset((places + rbm.training.n_steps // plan.round_length) % len(rows)).as_csr()
+    if len(rows) < N_PROBES:
+        chains = rbm.training.chains.visible[: N_PROBES - len(rows)]
+        probes = sp.vstack([probes, as_data(rbm.network, chains, like=chains)], "csr")
+    return view(probes)
+
+
 def optimizer_of(rbm: FittedRBM, plan: Plan) -> Optimizer:
     training = rbm.training
     assert training
     optimizer = Optimizer([BlockOptimizer(sizes) for sizes in plan.step_sizes])
+    optimizer.hidden_axes = training.hidden_axes
+    optimizer.rate_share = training.rate_share if math.isfinite(plan.radius) else None
+    for own, factors in zip(optimizer.blocks, plan.bias_factors, strict=False):
+        own.bias_factors = factors
     if plan.arguments.centered:
         optimizer.hidden_offset = training.hidden_offset
         for number, (_, columns) in enumerate(rbm.network.by_columns()):

@@ -11,6 +11,7 @@ BYTES_PER_COLUMN = 150  # its statistics, step size and offset, and the arrays t
 BYTES_PER_CHAIN = 2000  # the lists that hold it, however short
 BYTES_PER_BATCH_ENTRY = 12  # in a list and in a dense row
 BYTES_PER_CHAIN_ENTRY = 44  # the same, and the copies that go to the core and come back
+BYTES_PER_POOL_ENTRY = 40  # in the pool, the best epoch's, and the copies of a move
 BYTES_PER_SORTED_ENTRY = 36  # in the index that sorts a sparse step by column
 
 
@@ -29,6 +30,12 @@ def check_footprint(
     )
 
 
+def count_entries(units: list[Units], statistics: ColumnStatistics | None) -> float:
+    """Those that the engine holds for a row, on average."""
+    pairs = zip(units, column_ranges(units), strict=True)
+    return sum(block.n_entries(statistics and statistics[columns]) for block, columns in pairs)
+
+
 def footprint(
     arguments: Arguments,
     units: list[Units],
@@ -41,11 +48,9 @@ def footprint(
     n_chains = arguments.n_chains or auto.n_chains(arguments.batch_size, n_rows)
     n_chains *= arguments.n_temperatures
     n_batch_rows = min(arguments.batch_size, n_rows)
-    n_entries = sum(
-        block.n_entries(statistics and statistics[columns])
-        for block, columns in zip(units, column_ranges(units), strict=True)
-    )
-    n_copies = 1 + bool(arguments.momentum) + bool(arguments.patience)
+    n_entries = count_entries(units, statistics)
+    n_members = auto.pool_size(arguments, n_chains, n_entries)
+    n_copies = 1 + bool(arguments.momentum) + arguments.stops_early
     n_hidden_vectors = (
         n_copies * n_features + (n_copies + 3) * n_labels + 6 * (n_chains + n_batch_rows)
     )
@@ -58,5 +63,6 @@ def footprint(
         + BYTES_PER_COLUMN * n_features
         + BYTES_PER_SORTED_ENTRY * n_sorted
         + BYTES_PER_CHAIN * n_chains
+        + BYTES_PER_POOL_ENTRY * n_members * n_entries
         + (BYTES_PER_BATCH_ENTRY * n_batch_rows + BYTES_PER_CHAIN_ENTRY * n_running) * n_entries
     )

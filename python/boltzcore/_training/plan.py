@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from .._engine.sampling import Hazards, thinned_hazards
 from .._engine.units import Profile, Units
 from . import auto
 from .arguments import Arguments
-from .footprint import check_footprint
+from .footprint import check_footprint, count_entries
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,9 @@ class StepSettings:
     momentum: float = 0.0
     weight_decay: float = 0.0
     variance_rate: float = 0.0
-    gain_limit: float = math.inf
+    radius: float = math.inf
+    pool_share: float = 0.0
+    restart_chance: float = 0.0
     discriminative: float = 0.0
     generative: float = 1.0
     n_sweeps: int = 1
@@ -41,32 +44,63 @@ class Plan:
     units: list[Units]  # of each block of features
     profiles: list[Profile]  # likewise
     step_sizes: list[np.ndarray]  # by unit, for each block, labels included
+    bias_factors: list[np.ndarray]  # of the steps of its biases, for each block of features
     hazards: Hazards
     n_epochs: int
     batch_size: int
     persistent: bool  # else chains start from each batch
     n_chains: int  # persistent ones, at each temperature
+    most_sweeps: int  # that "auto" may come to
+    pool_size: int
+    round_length: int
     generative: float
-    auto_rate: float  # where an automatic learning rate starts
+    auto_rate: float  # where an automatic learning rate starts, or the most that it may
+    radius: float  # where the trust region starts; infinite without one
 
-    def step_settings(self, epoch: int) -> StepSettings:
+    @property
+    def n_batches(self) -> int:
+        return math.ceil(self.statistics.n_rows / self.batch_size)
+
+    @property
+    def has_rounds(self) -> bool:
+        """Whether anything is measured or moved between the steps of an epoch."""
+        return math.isfinite(self.radius) or self.pool_size > 0 or self.most_sweeps > 1
+
+    @property
+    def n_axes(self) -> int:
+        arguments = self.arguments
+        is_whitened = arguments.precondition and not arguments.learning_rate and self.generative
+        if arguments.discriminative:
+            is_whitened = is_whitened and (auto.K["hybrid_axes"] or self.units[0].is_standardized)
+        return min(auto.N_AXES, arguments.n_hidden) if is_whitened else 0
+
+    @property
+    def rows_are_states(self) -> bool:
+        """Whether a row has a probability, as against a density or no meaning in the model."""
+        is_discrete = all(math.isfinite(units.log2_states()) for units in self.units)
+        return is_discrete and all(profile.is_in_range for profile in self.profiles)
+
+    def step_settings(self, epoch: int, n_sweeps: int = 1, share: float = 1) -> StepSettings:
+        """`n_sweeps` stands for "auto". The rate is cut to this `share` of its schedule."""
         arguments, when = self.arguments, (epoch, self.n_epochs)
         momentum = arguments.momentum.at(*when)
-        if arguments.learning_rate:
-            rate, is_limited = arguments.learning_rate.at(*when), False
-        else:
-            rate = self.auto_rate * auto.rate_factor(self.batch_size, momentum, *when)
-            is_limited = any(units.is_unbounded for units in self.units)
+        fall = share * (self.n_epochs - epoch) / (self.n_epochs + 1)
+        factor = fall * auto.batch_factor(self.batch_size)
+        rate = self.auto_rate * factor * (1 - momentum)  # momentum lengthens each step
+        rate = share * arguments.learning_rate.at(*when) if arguments.learning_rate else rate
+        n_sweeps = min(n_sweeps, self.most_sweeps)
         return StepSettings(
             rate,
             self.batch_size,
             momentum=momentum,
             weight_decay=arguments.weight_decay.at(*when),
             variance_rate=rate / 2 / (1 - momentum) if arguments.learn_variance else 0.0,
-            gain_limit=auto.GAIN_LIMIT if is_limited else math.inf,
+            radius=self.radius * factor,
+            pool_share=auto.pool_share(fall) if self.pool_size else 0.0,
+            restart_chance=auto.K["restart"],
             discriminative=arguments.discriminative,
             generative=self.generative,
-            n_sweeps=round(arguments.n_sweeps.at(*when)),
+            n_sweeps=round(arguments.n_sweeps.at(*when)) if arguments.n_sweeps else n_sweeps,
             persistent=self.persistent,
             n_temperatures=arguments.n_temperatures,
             hazards=self.hazards,
@@ -95,34 +129,42 @@ def make_plan(
     hazards = _hazards(arguments, units, profiles)
     step_sizes, total_variance = _step_sizes(arguments, profiles, n_classes)
 
+    n_features, n_entries = len(statistics.sums), count_entries(units, statistics)
+    n_drawn = sum(
+        block.size if looks is None else float(looks.sum())
+        for block, looks in zip_longest(units, hazards)
+    )
+    n_affordable = auto.affordable_sweeps(statistics.n_rows, arguments.n_hidden, n_entries, n_drawn)
     n_epochs = 1 if chunk_rows else arguments.n_iter
     if n_epochs is None:
-        n_epochs = auto.n_epochs(arguments, statistics)
+        n_epochs = auto.n_epochs(arguments, statistics, n_affordable)
+    batch_size = min(arguments.batch_size, chunk_rows or arguments.batch_size)
+    n_steps = max(1, n_epochs) * math.ceil(statistics.n_rows / batch_size)
     n_chains = arguments.n_chains or auto.n_chains(arguments.batch_size, statistics.n_rows)
+    persistent = arguments.algorithm != "cd" and not statistics.has_missing
     generative = arguments.generative
     if generative is None:
         generative = auto.generative_weight(total_variance, profiles)
-    if arguments.discriminative:
-        rate = auto.discriminative_rate(total_variance)
-    else:
-        rate = auto.generative_rate(
-            total_variance, statistics.n_rows * n_epochs, arguments.n_hidden
-        )
-        if any(values is not None for values in hazards):
-            rate *= auto.thinned_factor(n_chains)
+    is_measured = not arguments.learning_rate and not arguments.discriminative
+    most_sweeps = auto.most_sweeps(n_affordable / (n_steps * n_chains * arguments.n_temperatures))
     return Plan(
         arguments,
         statistics,
         units,
         profiles,
         step_sizes,
+        _bias_factors(arguments, profiles) if is_measured and arguments.precondition else [],
         hazards,
         n_epochs=n_epochs,
-        batch_size=min(arguments.batch_size, chunk_rows or arguments.batch_size),
-        persistent=arguments.algorithm != "cd" and not statistics.has_missing,
+        batch_size=batch_size,
+        persistent=persistent,
         n_chains=n_chains,
+        most_sweeps=1 if arguments.discriminative or not persistent else most_sweeps,
+        pool_size=auto.pool_size(arguments, n_chains, n_entries) if persistent else 0,
+        round_length=auto.round_length(n_features, batch_size * n_entries),
         generative=generative,
-        auto_rate=rate,
+        auto_rate=auto.K["cap"] if is_measured else auto.discriminative_rate(total_variance),
+        radius=auto.K["radius"] if is_measured else math.inf,
     )
 
 
@@ -140,6 +182,12 @@ def _hazards(arguments: Arguments, units: list[Units], profiles: list[Profile]) 
         return []
     offered = (block.hazards(bias) for block, bias in zip(units, biases, strict=True))
     return [values if auto.prefers_thinned(values) else None for values in offered]
+
+
+def _bias_factors(arguments: Arguments, profiles: list[Profile]) -> list[np.ndarray]:
+    """A bias cannot overfit as weights do, so its step makes up for the whole of its rarity."""
+    power = 1 - auto.rarity_power(arguments)
+    return [(auto.K["bias"] * p.rarities**power).astype(np.float32) for p in profiles]
 
 
 def _step_sizes(

@@ -13,7 +13,8 @@ from .._engine.network_state import ParameterArrays
 from .._engine.units import Rescaling, hidden, label_units
 from .plan import Plan
 from .state import Chains, FittedRBM, TrainingState
-from .streams import LABEL_WEIGHTS, WEIGHTS, Streams
+from .streams import LABEL_WEIGHTS, POOL, WEIGHTS, Streams
+from .upkeep import first_pool
 
 
 def new_rbm(plan: Plan, seed: int, class_counts: np.ndarray) -> FittedRBM:
@@ -23,10 +24,10 @@ def new_rbm(plan: Plan, seed: int, class_counts: np.ndarray) -> FittedRBM:
     if len(class_counts):
         network.blocks.append(_random_labels(plan, class_counts, streams.fixed(LABEL_WEIGHTS)))
         network.n_classes = len(class_counts)
-    return carried_on(FittedRBM(network, streams), plan)
+    return carried_on(FittedRBM(network, streams), plan, is_new=True)
 
 
-def carried_on(rbm: FittedRBM, plan: Plan) -> FittedRBM:
+def carried_on(rbm: FittedRBM, plan: Plan, *, is_new: bool = False) -> FittedRBM:
     """For another fit. `rbm` is left as it is, but training will change the arrays they share."""
     features = [
         replace(block, base_bias=profile.base_bias.astype(np.float32))
@@ -39,6 +40,14 @@ def carried_on(rbm: FittedRBM, plan: Plan) -> FittedRBM:
         training.chains = (
             chains.resized(*shape) if chains.n_chains else Chains.all_off(network, *shape)
         )
+    if not plan.pool_size:
+        training.pool = None
+    elif not training.pool or len(training.pool) < plan.pool_size / 2:
+        training.pool = first_pool(network, plan, rbm.streams.fixed(POOL), is_new=is_new)
+    if not plan.n_axes:
+        training.hidden_axes = None
+    elif training.hidden_axes is None:
+        training.hidden_axes = aligned_zeros(plan.n_axes, network.width)
     has_momentum = bool(plan.arguments.momentum)
     training.velocity = (training.velocity or _at_rest(network)) if has_momentum else None
     return FittedRBM(network, rbm.streams, training, history=copy.copy(rbm.history))

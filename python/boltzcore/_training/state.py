@@ -11,6 +11,7 @@ from .._checks import check_int
 from .._data.statistics import ColumnStatistics
 from .._engine.network import Network, padded_copy
 from .._engine.network_state import ParameterArrays, network_from_state, network_state
+from .._engine.pool import Pool
 from .._storage.state import State, check_array
 from .streams import Streams
 
@@ -54,8 +55,17 @@ class TrainingState:
     chains: Chains
     velocity: ParameterArrays | None = None  # of momentum
     n_steps: int = 0  # the mini-batches so far
+    hidden_axes: np.ndarray | None = None  # of the whitening, padded
+    # The part of an automatic rate that the trust region allows, or 0 before it has measured one.
+    rate_share: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
+    pool: Pool | None = None
+    n_sweeps: int = 1  # what "auto" has come to
+    earlier_hidden: sp.csr_array | None = None  # of the long-running chains, a round ago
+    # What the last training rows gained over independent columns, and the least that is sound.
+    gain: tuple[float, ...] | None = None
 
     def state(self, network: Network) -> State:
+        axes = self.hidden_axes
         return {
             "statistics": self.statistics.state(),
             "visible_offset": self.visible_offset,
@@ -65,6 +75,12 @@ class TrainingState:
             "n_temperatures": self.chains.n_temperatures,
             "velocity": self.velocity and self.velocity.state(network),
             "n_steps": self.n_steps,
+            "hidden_axes": None if axes is None else axes[:, : network.n_hidden],
+            "rate_share": self.rate_share,
+            "pool": self.pool and self.pool.state(),
+            "n_sweeps": self.n_sweeps,
+            "earlier_hidden": self.earlier_hidden,
+            "gain": self.gain,
         }
 
     @classmethod
@@ -80,6 +96,12 @@ class TrainingState:
         n_temperatures: int,
         velocity: State | None,
         n_steps: int,
+        hidden_axes: np.ndarray | None,
+        rate_share: np.ndarray,
+        pool: State | None,
+        n_sweeps: int,
+        earlier_hidden: Any,
+        gain: Any,
     ) -> "TrainingState":
         n_features, n_hidden, n = network.n_features, network.n_hidden, hidden_chains.shape[0]
         shapes = visible_chains.shape, hidden_chains.shape
@@ -87,6 +109,9 @@ class TrainingState:
             "n_temperatures", n_temperatures
         ):
             raise ValueError(f"chains of shapes {shapes} do not suit the network")
+        if hidden_axes is not None:
+            shape = len(hidden_axes), n_hidden
+            hidden_axes = padded_copy(check_array("hidden_axes", hidden_axes, np.float32, *shape))
         return cls(
             ColumnStatistics.from_state(statistics, n_features),
             np.array(check_array("visible_offset", visible_offset, np.float32, n_features)),
@@ -94,6 +119,12 @@ class TrainingState:
             Chains(sp.csr_array(visible_chains), sp.csr_array(hidden_chains), n_temperatures),
             None if velocity is None else ParameterArrays.from_state(velocity, network),
             check_int("n_steps", n_steps, 0, 2**63),
+            hidden_axes,
+            np.array(check_array("rate_share", rate_share, np.float32, 1)),
+            None if pool is None else Pool.from_state(network, **pool),
+            check_int("n_sweeps", n_sweeps),
+            None if earlier_hidden is None else sp.csr_array(earlier_hidden),
+            None if gain is None else (float(gain[0]), float(gain[1])),
         )
 
 
@@ -101,17 +132,36 @@ class TrainingState:
 class BestEpoch:
     """What early stopping will go back to."""
 
-    epoch: int
-    merit: tuple[float, ...]  # higher is better
-    network: Network
+    epoch: int  # of the peak
+    merit: tuple[float, ...]  # there; higher is better
+    network: Network  # of that epoch, or of a later one that was as good
+    pool: Pool | None
+    settling: tuple[int, int] | None  # the first and the end of the epochs that bring the rate to 0
+
+    def rate_share(self, epoch: int) -> float:
+        if self.settling is None:
+            return 1.0
+        first, end = self.settling
+        return (end - epoch) / (end - first + 1)
 
     def state(self) -> State:
-        return {"epoch": self.epoch, "merit": self.merit} | network_state(self.network)
+        own = {"epoch": self.epoch, "merit": self.merit, "settling": self.settling}
+        return own | {"pool": self.pool and self.pool.state()} | network_state(self.network)
 
     @classmethod
-    def from_state(cls, *, epoch: int, merit: Any, **network: Any) -> "BestEpoch":
+    def from_state(
+        cls, *, epoch: int, merit: Any, pool: State | None, settling: Any, **parameters: Any
+    ) -> "BestEpoch":
+        network = network_from_state(**parameters)
+        if settling is not None:
+            first, end = (check_int("settling", x, 0) for x in settling)
+            settling = first, end
         return cls(
-            check_int("epoch", epoch, 0), tuple(map(float, merit)), network_from_state(**network)
+            check_int("epoch", epoch, 0),
+            tuple(map(float, merit)),
+            network,
+            None if pool is None else Pool.from_state(network, **pool),
+            settling,
         )
 
 
@@ -123,6 +173,11 @@ class FittedRBM:
     n_iter: int = 0
     history: dict[str, np.ndarray] = field(default_factory=dict)
     best: BestEpoch | None = None  # during a fit that may stop early
+
+    def record(self, **figures: float) -> None:
+        """Add an epoch's figures to the history."""
+        for name, value in figures.items():
+            self.history[name] = np.append(self.history.get(name, []), value)
 
     def state(self) -> State:
         return (

@@ -17,7 +17,7 @@ from .._engine.rows import Rows
 from .._engine.units import hidden
 from .._storage.state import State
 from .epoch import BlockOptimizer, Optimizer, check_bounded, in_order, optimizer_of, train_steps
-from .plan import Plan, StepSettings
+from .plan import Plan
 from .state import FittedRBM
 from .streams import STEPS
 
@@ -63,10 +63,11 @@ def up_down_epoch(
 
     def teach(networks: Sequence[Network], states: list[Any], *, upward: bool) -> None:
         for (rbm, plan), network, (V, H) in zip(lower, networks, pairwise(states), strict=True):
-            settings = _gentle_settings(plan, epoch, next_seed())
+            own, settings = optimizer_of(rbm, plan), plan.step_settings(epoch, share=RATE_SHARE)
             rate = settings.learning_rate / (1 - settings.momentum)
-            settings = replace(settings, learning_rate=rate, momentum=0.0)
-            optimizer = _directed_optimizer(optimizer_of(rbm, plan), upward=upward)
+            rate *= 1 if own.rate_share is None else float(own.rate_share[0])
+            settings = replace(settings, learning_rate=rate, momentum=0.0, seed=next_seed())
+            optimizer = _directed_optimizer(own, upward=upward)
             is_bounded = _core.train.train_directed(
                 network, optimizer, settings, view(V), view(H), upward, n_threads
             )
@@ -83,7 +84,7 @@ def up_down_epoch(
         teach(generative, awake, upward=False)
 
         lifted = part.gathered(n_threads)
-        train_steps(top, top_plan, lifted, _gentle_settings(top_plan, epoch, top_seed), epoch)
+        train_steps(top, top_plan, lifted, epoch, top_seed, RATE_SHARE)
 
         seed = next_seed()
         dream = sampling.gibbs(
@@ -96,11 +97,6 @@ def up_down_epoch(
             keep_labels=True,
         )
         teach(recognition, descend(generative, dream, seed, n_threads), upward=True)
-
-
-def _gentle_settings(plan: Plan, epoch: int, seed: int) -> StepSettings:
-    settings = plan.step_settings(epoch)
-    return replace(settings, learning_rate=settings.learning_rate * RATE_SHARE, seed=seed)
 
 
 def _directed_optimizer(own: Optimizer, *, upward: bool) -> Optimizer:

@@ -1,39 +1,43 @@
-"""The watchers of one RBM's epochs: its history, early stopping, a progress bar and a check."""
+"""The watchers of one RBM's epochs: its history, a progress bar and checks of the result."""
 
-import copy
 import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
 from .. import _core
+from .._diagnosis.report import Figure, overfitted, unstable
 from .._engine import inference
-from .._engine.rows import Rows, stacked
+from .._engine.rows import Rows
 from .._warnings import warn
-from . import auto
+from . import auto, scores
 from .epoch import train_epoch
 from .plan import Plan
 from .stage import Progress, Stage, Watcher
-from .state import BestEpoch, FittedRBM
-from .streams import VOTES
+from .state import FittedRBM
+from .stopping import Validation
 
-HISTORY_SITES = 256
+N_CHECKED_ROWS = 32
 
 
 def rbm_stage(name: str, rbm: FittedRBM, plan: Plan, train: Rows, validation: Rows | None) -> Stage:
     """The epochs of one RBM, with the watchers that its arguments ask for."""
     arguments, watchers = plan.arguments, list[Watcher]()
     watchers.append(History(rbm, plan, train, validation))
+    # Watchers end in reverse order, so the checks see the epoch that was kept.
     if not rbm.network.n_classes:
         watchers.append(ConstantFeatures(rbm, plan, train))
-    elif validation:
+    if not arguments.discriminative:
+        watchers.append(Collapse(rbm, plan, train, validation))
+    if validation:
         watchers.append(Validation(rbm, plan, validation))
     if arguments.verbose:
-        scores = partial(_last_score, rbm)
-        watchers.append(ProgressBar(name, rbm, plan.n_epochs, plan.statistics.n_rows, scores))
+        figures = partial(_last_score, rbm)
+        watchers.append(ProgressBar(name, rbm, plan.n_epochs, plan.statistics.n_rows, figures))
     return Stage(rbm, plan.n_epochs, partial(train_epoch, rbm, plan, train), watchers)
 
 
@@ -51,7 +55,7 @@ class History(Watcher):
             )
         if n_rows:
             self.sample = (validation or train).evenly_spaced(n_rows).gathered(self.n_threads)
-            self.sites = inference.site_weights(rbm.network, HISTORY_SITES)
+            self.sites = inference.site_weights(rbm.network, scores.N_SITES)
 
     def before_epoch(self) -> None:
         self.began = time.perf_counter()
@@ -68,47 +72,37 @@ class History(Watcher):
                 n_threads=self.n_threads,
             )
             score, error = sums.reshape(2, -1).mean(axis=1)
-            _record(
-                self.rbm, pseudo_likelihood=score, reconstruction_error=error / network.n_features
+            self.rbm.record(
+                pseudo_likelihood=score, reconstruction_error=error / network.n_features
             )
-        _record(self.rbm, seconds=seconds)
+        self.rbm.record(seconds=seconds)
 
 
-class Validation(Watcher):
-    """Records a classifier's accuracy. With patience, it stops early and keeps the best epoch."""
+class Collapse(Watcher):
+    """Warns if training ends with a model that is worse than independent columns."""
 
-    def __init__(self, rbm: FittedRBM, plan: Plan, rows: Rows) -> None:
-        self.rbm, self.arguments, self.rows = rbm, plan.arguments, rows
-
-    def after_epoch(self, epoch: int) -> None:
-        rbm, merit = self.rbm, self._merit()
-        _record(rbm, validation_accuracy=merit[0])
-        if self.arguments.patience and (rbm.best is None or merit > rbm.best.merit):
-            rbm.best = None  # frees the old copy first
-            rbm.best = BestEpoch(rbm.n_iter - 1, merit, copy.deepcopy(rbm.network))
-
-    def has_seen_enough(self) -> bool:
-        best = self.rbm.best
-        return best is not None and self.rbm.n_iter > best.epoch + self.arguments.patience
+    def __init__(self, rbm: FittedRBM, plan: Plan, train: Rows, validation: Rows | None) -> None:
+        self.rbm, self.arguments, self.train, self.validation = (
+            rbm,
+            plan.arguments,
+            train,
+            validation,
+        )
 
     def __exit__(self, error_type: type | None, *details: Any) -> None:
-        if error_type is None and self.rbm.best:
-            self.rbm.network, self.rbm.best = self.rbm.best.network, None
+        if error_type is not None or not self.rbm.training:
+            return
+        own = self._gain(self.train)
+        self.rbm.training.gain = own.value, own.lowest
+        if not own.is_sound:
+            warn(unstable(own.value), ConvergenceWarning)
+        elif self.validation and not (held_out := self._gain(self.validation)).is_sound:
+            warn(overfitted(held_out.value, own.value), ConvergenceWarning)
 
-    def _merit(self) -> tuple[float, float]:
-        """Accuracy, and then the mean log p(y | x). That breaks the ties of imbalanced data, where
-        accuracy stays at the majority's share for many epochs."""
-        prediction, n_threads = self.arguments.prediction, self.arguments.n_threads
-        seed, n_right, log_p = self.rbm.streams.fixed(VOTES), 0, 0.0
-        for part in self.rows.slices():
-            rows = part.gathered(n_threads)
-            slices = inference.class_probabilities(
-                self.rbm.network, rows.matrix, prediction, seed, n_threads
-            )
-            p = stacked(slices, len(rows))
-            n_right += int(np.sum(p.argmax(axis=1) == rows.classes))
-            log_p += float(np.log(p[rows.numbers, rows.classes] + 1e-30).sum())
-        return n_right / len(self.rows), log_p / len(self.rows)
+    def _gain(self, rows: Rows) -> Figure:
+        sample = rows.evenly_spaced(N_CHECKED_ROWS)
+        gains = scores.gains(self.rbm.network, sample, self.arguments.n_threads)
+        return Figure(float(gains.mean()), scores.lowest_sound_mean(gains))
 
 
 class ConstantFeatures(Watcher):
@@ -120,7 +114,11 @@ class ConstantFeatures(Watcher):
     def __exit__(self, error_type: type | None, *details: Any) -> None:
         plan, n_threads = self.plan, self.plan.arguments.n_threads
         causes = {units.blind_spot for units in plan.units if units.blind_spot}
-        if error_type is None and causes and self.rbm.n_iter == plan.n_epochs:
+        if (
+            error_type is None
+            and causes
+            and (plan.arguments.stops_early or self.rbm.n_iter == plan.n_epochs)
+        ):
             sample = self.rows.evenly_spaced(100).gathered(n_threads)
             means = inference.hidden_means(self.rbm.network, sample.matrix, n_threads)
             if np.ptp(means, axis=0).max() < 1e-3 < plan.statistics.variances.max():
@@ -148,11 +146,6 @@ class ProgressBar(Watcher):
 
     def __exit__(self, error_type: type | None, *details: Any) -> None:
         self.bar.close()
-
-
-def _record(rbm: FittedRBM, **figures: float) -> None:
-    for name, value in figures.items():
-        rbm.history[name] = np.append(rbm.history.get(name, []), value)
 
 
 def _last_score(rbm: FittedRBM) -> dict[str, float]:

@@ -55,8 +55,10 @@ def fit(
             f"{type(estimator).__name__}. Apply earlier steps or layers to X with map_blocks"
         )
     arguments, average_every = arguments_of(estimator), check_int("average_every", average_every)
-    if arguments.patience:
-        raise ValueError("early_stopping must be False to train over a Dask array, got True")
+    if arguments.must_stop_early:
+        raise ValueError(
+            "early_stopping must be 'auto' or False to train over a Dask array, got True"
+        )
     X = _row_blocks(X)
     y = _label_blocks(y, X) if isinstance(estimator, RBMClassifier) else None
     cluster = Cluster(client, estimator.n_threads)

@@ -26,6 +26,10 @@ class Profile:
     rarities: np.ndarray
     can_centre: bool
 
+    @property
+    def is_in_range(self) -> bool:
+        return bool(self.lengths.max() <= 1 + 1e-5)
+
     def step_sizes(self, power: float) -> np.ndarray:
         return self.rarities**power / self.lengths**2
 
@@ -46,7 +50,6 @@ class Units(ABC):
 
     name: ClassVar[str]  # to the core, in files, and as a classifier's `visible`
     is_standardized: ClassVar[bool] = False  # the engine's values are not the data's
-    is_unbounded: ClassVar[bool] = False  # so a step that overshoots can diverge
     # The first bias of the hidden units. Sweeps are quicker with few of them on.
     hidden_start: ClassVar[float] = -2.0
     # The training rows that take ten times as long as the scoring of one.
@@ -99,6 +102,10 @@ class Units(ABC):
 
     def calibrated(self, statistics: ColumnStatistics) -> "Units":
         """These units, with whatever they take from their first training data."""
+        return self
+
+    def unlearned(self) -> "Units":
+        """These units, as they were before any training step."""
         return self
 
     def recalibrated(self, earlier: ColumnStatistics, now: ColumnStatistics) -> "Units":

@@ -20,7 +20,7 @@ FULL_RATE = 1e-3  # below this learning rate, a model follows such a scale only 
 @dataclass(eq=False)
 class GaussianUnits(Units):
     name = "gaussian"
-    is_standardized = is_unbounded = True
+    is_standardized = True
     rows_per_score = 120
 
     shift: np.ndarray
@@ -62,6 +62,9 @@ class GaussianUnits(Units):
         is_constant = scale == 0
         scale[is_constant] = 1 if is_constant.all() else np.median(scale[~is_constant])
         return replace(self, shift=statistics.means.astype(np.float32), scale=scale)
+
+    def unlearned(self) -> Units:
+        return replace(self, precision=np.ones_like(self.precision))
 
     def recalibrated(self, earlier: ColumnStatistics, now: ColumnStatistics) -> Units:
         follows_the_data = np.array_equal(self.shift, earlier.means.astype(np.float32))

@@ -1,0 +1,111 @@
+"""Samples of a fitted RBM, with its modes in their right proportions or else with a warning."""
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.special import softmax
+from sklearn.exceptions import ConvergenceWarning
+
+from .._data.matrix import view
+from .._engine import inference, mixing, sampling
+from .._engine.network import Network
+from .._engine.pool import Pool, effective_share, evened, resample
+from .._training.state import FittedRBM
+from .._warnings import warn
+
+LEAST_POOL_SHARE = 0.05  # with a lower effective share, the pool has lost its model
+
+
+def draw(
+    rbm: FittedRBM,
+    n_samples: int,
+    n_sweeps: int,
+    seed: int,
+    n_threads: int,
+    classes: np.ndarray | None = None,
+    *,
+    warns: bool = True,
+) -> np.ndarray:
+    """Features in the data's own units. `classes` clamps each sample's label."""
+    network, rng = rbm.network, np.random.default_rng(seed)
+    if rbm.training and rbm.training.pool:
+        starts = _starts(network, rbm.training.pool, n_samples, classes, rng, n_threads)
+        ends = sweep(network, starts, n_sweeps, seed, n_threads, classes)
+    else:
+        is_clamped = classes is not None
+        ends = sampling.gibbs(
+            network, n_samples, n_sweeps, seed, n_threads, classes=classes, keep_labels=is_clamped
+        )
+    samples = sampling.as_data(network, ends)
+    if warns and n_samples >= mixing.FEWEST_CHAINS and not is_weighted(rbm, n_threads):
+        n, n_more = min(n_samples, mixing.N_CHAINS), n_sweeps // 4 + 1
+        groups = None if classes is None else classes[:n]
+        if memory(network, samples[:n], n_more, seed ^ 1, n_threads, groups) > mixing.limit(n):
+            warn(
+                f"The samples may come in the wrong proportions: their chains remember their place "
+                f"after {n_more} more sweeps, and the model has no weighted samples to start them "
+                "from. Raise n_sweeps, or fit a generative model on the defaults, which keep some.",
+                ConvergenceWarning,
+            )
+    return samples
+
+
+def is_weighted(rbm: FittedRBM, n_threads: int) -> bool:
+    """Whether the RBM has a pool that still stands for it, as it may not after an edit."""
+    if not rbm.training or not rbm.training.pool:
+        return False
+    log_weights = rbm.training.pool.log_weights(rbm.network.unlabelled, n_threads)
+    return effective_share(softmax(log_weights)) >= LEAST_POOL_SHARE
+
+
+def memory(
+    network: Network,
+    rows: np.ndarray,
+    n_sweeps: int,
+    seed: int,
+    n_threads: int,
+    classes: np.ndarray | None = None,
+) -> float:
+    """How well chains remember these rows after their sweeps, in the hidden layer."""
+    ends = sampling.as_data(network, sweep(network, rows, n_sweeps, seed, n_threads, classes))
+    before, after = (inference.hidden_means(network, view(x), n_threads) for x in (rows, ends))
+    return mixing.memory(before, after, classes)
+
+
+def sweep(
+    network: Network,
+    rows: np.ndarray | sp.csr_array,
+    n_sweeps: int,
+    seed: int,
+    n_threads: int,
+    classes: np.ndarray | None = None,
+) -> sp.csr_array:
+    """Chains from these features. Any label is clamped to `classes`, or else drawn and free."""
+    matrix, keep_labels = view(rows), classes is not None
+    if network.n_classes and classes is None:
+        scores = inference.log_posterior(network, matrix, n_threads)
+        scores += np.random.default_rng(seed).gumbel(size=scores.shape)
+        classes = scores.argmax(axis=1).astype(np.int32)
+    return sampling.gibbs(
+        network, matrix, n_sweeps, seed, n_threads, classes=classes, keep_labels=keep_labels
+    )
+
+
+def _starts(
+    network: Network,
+    pool: Pool,
+    n_samples: int,
+    classes: np.ndarray | None,
+    rng: np.random.Generator,
+    n_threads: int,
+) -> sp.csr_array:
+    """The features of members of the pool, drawn by their weights given each sample's class."""
+    members = pool.members[:, : network.n_features]
+    weights = evened(pool.log_weights(network.unlabelled, n_threads))
+    if classes is None:
+        return members[rng.permutation(resample(weights, n_samples, rng))]
+    log_posterior = inference.log_posterior(network, view(members), n_threads)
+    given_class = softmax(np.log(weights + 1e-300)[:, None] + log_posterior, axis=0)
+    chosen = np.empty(n_samples, int)
+    for number, count in zip(*np.unique(classes, return_counts=True), strict=True):
+        chosen[classes == number] = rng.permutation(resample(given_class[:, number], count, rng))
+    return members[chosen]

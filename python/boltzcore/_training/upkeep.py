@@ -1,0 +1,62 @@
+"""What keeps the chains up with the model. It is done after each round of a few steps."""
+
+import numpy as np
+import scipy.sparse as sp
+
+from .._engine import mixing
+from .._engine.network import Network
+from .._engine.pool import Pool
+from .._engine.rows import Rows
+from . import auto
+from .plan import Plan, StepSettings
+from .state import FittedRBM
+from .streams import POOL
+
+POOL_SWEEPS = 2  # in a round, for each sweep that the chains make in a step
+N_CHECKED_ROWS = 500
+FIRST_SWEEPS = 4  # of a pool
+
+
+def first_pool(network: Network, plan: Plan, seed: int, *, is_new: bool) -> Pool:
+    """A trained model that has none gets one by cooling, which may misjudge its modes' weights."""
+    n_sweeps = FIRST_SWEEPS if is_new else 25 * FIRST_SWEEPS
+    return Pool.cooled(network.unlabelled, plan.pool_size, n_sweeps, seed, plan.arguments.n_threads)
+
+
+def keep_up(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings) -> None:
+    """Move the pool to the model, and choose the next round's sweeps from how far chains moved."""
+    training = rbm.training
+    assert training
+    if training.pool:
+        rng = np.random.default_rng([settings.seed, POOL, training.n_steps])
+        checked = None
+        if plan.rows_are_states:
+            drawn = rng.choice(len(rows), min(len(rows), N_CHECKED_ROWS), replace=False)
+            checked = _with_labels(rbm.network, rows.subset(drawn))
+        training.pool = training.pool.moved_to(
+            rbm.network.unlabelled,
+            checked,
+            auto.K['ps'] * settings.n_sweeps,
+            int(rng.integers(2**63)),
+            plan.arguments.n_threads,
+        )
+    if plan.arguments.n_sweeps is None and plan.persistent:
+        n_long = min(mixing.N_CHAINS, round((1 - settings.pool_share) * plan.n_chains))
+        now = training.chains.hidden[plan.n_chains - n_long : plan.n_chains]
+        before = training.earlier_hidden
+        if before is not None and before.shape == now.shape:
+            memory = mixing.memory(before.toarray(), now.toarray())
+            change = 1 if memory > mixing.STUCK else -1 if memory < 0 else 0
+            training.n_sweeps = int(np.clip(settings.n_sweeps + change, 1, plan.most_sweeps))
+        training.earlier_hidden = now
+
+
+def _with_labels(network: Network, rows: Rows) -> sp.csr_array:
+    """The rows as states of the whole visible layer."""
+    features = rows.as_csr()
+    if rows.classes is None:
+        return features
+    classes = rows.classes[rows.numbers]
+    labels = sp.csr_array(classes[:, None] == np.arange(network.n_classes))
+    copies = np.ones((1, network.labels.units.size // network.n_classes), np.float32)
+    return sp.hstack([features, sp.kron(labels, copies)], "csr")
