@@ -13,11 +13,9 @@ from .._data.statistics import ColumnStatistics
 from .._engine.units import Profile, Units
 from .arguments import Arguments, Ramp
 
-K = dict(
-    radius=0.5, bias=0.5, work=2.6e11, cap=1.0, wide=2048, short=0, hybrid_axes=0, restart=0.004, ps=2, end=0.8, start=0.5, excess=4
-)
+K = dict(radius=0.8, bias=1, work=2.4e11, cap=2.0, wide=2048, hybrid_axes=0, restart=0.003, ps=14, end=0.7, start=0.4, sw=0.05, adopt=1, steps=4000)
 N_AXES = 16  # that whitening follows
-MOST_SWEEPS = 4
+MOST_SWEEPS = 3
 MOST_HISTORY_ROWS = 100
 
 
@@ -36,7 +34,7 @@ def affordable_sweeps(n_rows: int, n_hidden: int, n_entries: float, n_drawn: flo
 
     That is work for 10 to 30 s on two cores, and up to four times as much for many rows.
     """
-    work = n_hidden * (n_drawn / 4 + n_entries + 100) + 30 * n_drawn
+    work = n_hidden * (n_drawn / 6 + 1.3 * n_entries + 100) + 30 * n_drawn
     return K["work"] * float(np.clip(n_rows / 12_500, 1, 4)) / work
 
 
@@ -55,7 +53,7 @@ def n_epochs(arguments: Arguments, statistics: ColumnStatistics, n_affordable: f
     n_steps, most = 1500.0, 300
     if arguments.stops_early and not arguments.discriminative:
         affordable = n_affordable / (_sweeps_in_step(2) * arguments.batch_size)
-        n_steps, most = np.clip(affordable, n_steps, max(5000, 30 * n_batches)), 1000
+        n_steps, most = np.clip(affordable, n_steps, max(K['steps'], 30 * n_batches)), 1000
     return min(max(usual, math.ceil(n_steps / n_batches)), most)
 
 
@@ -69,7 +67,7 @@ def most_sweeps(n_affordable_in_step: float) -> int:
 
 def _sweeps_in_step(n_sweeps: int) -> float:
     """All the work of a step, its share of the pool's included, as sweeps of one batch."""
-    return 2.5 + 1.8 * n_sweeps
+    return 2.5 + 2.7 * n_sweeps
 
 
 def pool_size(arguments: Arguments, n_chains: int, n_entries: float) -> int:
@@ -79,10 +77,14 @@ def pool_size(arguments: Arguments, n_chains: int, n_entries: float) -> int:
     return n_chains * int(np.clip(min(2000, 4e6 / (n_entries + 1)) // n_chains, 1, 10))
 
 
-def pool_share(fall: float) -> float:
-    """Of the chains. The others guard against false modes, but blur the weights of the true ones,
-    so they give way as the rate falls."""
-    return K['end'] - (K['end']-K['start']) * min(1, 2 * fall)
+def pool_work(rate_left: float, n_sweeps: int) -> tuple[float, int]:
+    """The share of the chains that come from the pool, and its sweeps in a round.
+
+    Long steps push against the very members that they draw, which skews the pool's weights. So
+    the pool gets its say, and the sweeps that mend it, as the rate falls from a quarter to 0.
+    """
+    lateness = max(0, 1 - 2 * math.sqrt(rate_left))
+    return K["start"] + (K["end"] - K["start"]) * lateness, round(n_sweeps * (1 + (K["ps"] - 1) * lateness))
 
 
 def round_length(n_features: int, n_batch_entries: float) -> int:
@@ -129,8 +131,8 @@ def generative_weight(total_variance: float, profiles: list[Profile]) -> float:
 
     The weight is zero for values that the units cannot produce, where log p(x) means nothing.
     """
-    is_in_range = all(profile.is_in_range for profile in profiles)
-    return min(0.01, 0.3 / total_variance) if is_in_range else 0.0
+    out_of_range = any(profile.lengths.max() > 1 + 1e-5 for profile in profiles)
+    return 0.0 if out_of_range else min(0.01, 0.3 / total_variance)
 
 
 def prefers_thinned(hazards: np.ndarray | None) -> bool:

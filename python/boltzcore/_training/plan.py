@@ -26,6 +26,7 @@ class StepSettings:
     variance_rate: float = 0.0
     radius: float = math.inf
     pool_share: float = 0.0
+    pool_sweeps: int = 0  # after a round
     restart_chance: float = 0.0
     discriminative: float = 0.0
     generative: float = 1.0
@@ -74,33 +75,34 @@ class Plan:
             is_whitened = is_whitened and (auto.K["hybrid_axes"] or self.units[0].is_standardized)
         return min(auto.N_AXES, arguments.n_hidden) if is_whitened else 0
 
-    @property
-    def rows_are_states(self) -> bool:
-        """Whether a row has a probability, as against a density or no meaning in the model."""
-        is_discrete = all(math.isfinite(units.log2_states()) for units in self.units)
-        return is_discrete and all(profile.is_in_range for profile in self.profiles)
-
     def step_settings(self, epoch: int, n_sweeps: int = 1, share: float = 1) -> StepSettings:
         """`n_sweeps` stands for "auto". The rate is cut to this `share` of its schedule."""
         arguments, when = self.arguments, (epoch, self.n_epochs)
         momentum = arguments.momentum.at(*when)
-        fall = share * (self.n_epochs - epoch) / (self.n_epochs + 1)
-        factor = fall * auto.batch_factor(self.batch_size)
-        rate = self.auto_rate * factor * (1 - momentum)  # momentum lengthens each step
-        rate = share * arguments.learning_rate.at(*when) if arguments.learning_rate else rate
+        if given := arguments.learning_rate:
+            rate = share * given.at(*when)
+            left = rate / max(given.start, given.end)
+        else:
+            fall = (self.n_epochs - epoch) / (self.n_epochs + 1)
+            left = share * fall ** (1 if arguments.discriminative else 2)
+            # Momentum lengthens each step.
+            rate = self.auto_rate * left * auto.batch_factor(self.batch_size) * (1 - momentum)
         n_sweeps = min(n_sweeps, self.most_sweeps)
+        n_sweeps = round(arguments.n_sweeps.at(*when)) if arguments.n_sweeps else n_sweeps
+        pool_share, pool_sweeps = auto.pool_work(left, n_sweeps) if self.pool_size else (0.0, 0)
         return StepSettings(
             rate,
             self.batch_size,
             momentum=momentum,
             weight_decay=arguments.weight_decay.at(*when),
             variance_rate=rate / 2 / (1 - momentum) if arguments.learn_variance else 0.0,
-            radius=self.radius * factor,
-            pool_share=auto.pool_share(fall) if self.pool_size else 0.0,
+            radius=self.radius * left * auto.batch_factor(self.batch_size),
+            pool_share=pool_share,
+            pool_sweeps=pool_sweeps,
             restart_chance=auto.K["restart"],
             discriminative=arguments.discriminative,
             generative=self.generative,
-            n_sweeps=round(arguments.n_sweeps.at(*when)) if arguments.n_sweeps else n_sweeps,
+            n_sweeps=n_sweeps,
             persistent=self.persistent,
             n_temperatures=arguments.n_temperatures,
             hazards=self.hazards,

@@ -5,15 +5,12 @@ import scipy.sparse as sp
 
 from .._engine import mixing
 from .._engine.network import Network
-from .._engine.pool import Pool
+from .._engine.pool import SCOUT_SHARE, Pool
 from .._engine.rows import Rows
-from . import auto
 from .plan import Plan, StepSettings
 from .state import FittedRBM
 from .streams import POOL
 
-POOL_SWEEPS = 2  # in a round, for each sweep that the chains make in a step
-N_CHECKED_ROWS = 500
 FIRST_SWEEPS = 4  # of a pool
 
 
@@ -29,14 +26,11 @@ def keep_up(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings) -> N
     assert training
     if training.pool:
         rng = np.random.default_rng([settings.seed, POOL, training.n_steps])
-        checked = None
-        if plan.rows_are_states:
-            drawn = rng.choice(len(rows), min(len(rows), N_CHECKED_ROWS), replace=False)
-            checked = _with_labels(rbm.network, rows.subset(drawn))
+        scouts = rows.subset(rng.integers(len(rows), size=int(SCOUT_SHARE * len(training.pool))))
         training.pool = training.pool.moved_to(
             rbm.network.unlabelled,
-            checked,
-            auto.K['ps'] * settings.n_sweeps,
+            _with_labels(rbm.network, scouts),
+            settings.pool_sweeps,
             int(rng.integers(2**63)),
             plan.arguments.n_threads,
         )

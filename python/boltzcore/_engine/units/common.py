@@ -26,10 +26,6 @@ class Profile:
     rarities: np.ndarray
     can_centre: bool
 
-    @property
-    def is_in_range(self) -> bool:
-        return bool(self.lengths.max() <= 1 + 1e-5)
-
     def step_sizes(self, power: float) -> np.ndarray:
         return self.rarities**power / self.lengths**2
 
