@@ -93,6 +93,8 @@ class DeepNet(Estimator):
             if fixed := own.keys() & {"n_components", "visible", "warm_start"}:
                 raise ValueError(f"layer_params cannot set {sorted(fixed)}, got {own!r}")
             layer.set_params(**shared | {"n_components": size, "random_state": None} | own)
+            if layer is not layers[-1] and str(layer.n_sweeps) == "auto":
+                layer.n_sweeps = 1  # only the top layer's chains make samples, and need a pool
         return layers
 
     def _rows_at_top(self, X: MatrixLike) -> Rows:

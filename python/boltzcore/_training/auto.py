@@ -13,10 +13,11 @@ from .._data.statistics import ColumnStatistics
 from .._engine.units import Profile, Units
 from .arguments import Arguments, Ramp
 
-K = dict(radius=0.8, bias=1, work=2.4e11, cap=2.0, wide=2048, hybrid_axes=0, restart=0.003, ps=14, end=0.7, start=0.4, sw=0.05, adopt=1, steps=4000)
+K = dict(radius=1, plain=2.5, bias=0.6, work=2.4e11, cap=2.0, wide=2048, hybrid_axes=0, restart=0.003, ps=14, end=0.75, start=0.4, sw=0.05, adopt=1, steps=4000)
 N_AXES = 16  # that whitening follows
 MOST_SWEEPS = 3
 MOST_HISTORY_ROWS = 100
+MOST_HELD_OUT = 1000
 
 
 def n_held_out(arguments: Arguments, n_rows: int) -> float:
@@ -26,15 +27,15 @@ def n_held_out(arguments: Arguments, n_rows: int) -> float:
     n_held = n_rows * (arguments.validation_fraction or 0.1)
     if arguments.must_stop_early:
         return n_held
-    return 0 if n_held < 5 else n_held if arguments.validation_fraction else min(n_held, 1000)
+    return 0 if n_held < 5 else n_held if arguments.validation_fraction else min(n_held, MOST_HELD_OUT)
 
 
-def affordable_sweeps(n_rows: int, n_hidden: int, n_entries: float, n_drawn: float) -> float:
-    """Of one chain with `n_entries` units on, of which a sweep draws `n_drawn`, in a whole fit.
-
-    That is work for 10 to 30 s on two cores, and up to four times as much for many rows.
-    """
-    work = n_hidden * (n_drawn / 6 + 1.3 * n_entries + 100) + 30 * n_drawn
+def affordable_sweeps(
+    n_rows: int, n_hidden: int, n_entries: float, n_scanned: int, n_looks: float
+) -> float:
+    """Of one chain with `n_entries` units on, in a whole fit: work for 10 to 30 s on two cores, and
+    up to four times as much for many rows. A sweep scans some units and looks at a few others."""
+    work = n_hidden * (n_scanned / 6 + 2 * n_looks + 1.3 * n_entries + 100) + 30 * n_scanned
     return K["work"] * float(np.clip(n_rows / 12_500, 1, 4)) / work
 
 
@@ -63,6 +64,11 @@ def most_sweeps(n_affordable_in_step: float) -> int:
         k for k in range(MOST_SWEEPS, 1, -1) if _sweeps_in_step(k) <= 1.1 * n_affordable_in_step
     )
     return next(fitting, 1)
+
+
+def affords_pool(n_affordable_in_step: float) -> bool:
+    """It is worth a fit that takes a few times longer than it should, but no more."""
+    return _sweeps_in_step(1) < 2.5 * n_affordable_in_step
 
 
 def _sweeps_in_step(n_sweeps: int) -> float:

@@ -11,7 +11,7 @@ from .._data.matrix import Matrix, view
 from .._engine.rows import Rows
 from .._engine.sampling import as_data, to_csr
 from .plan import Plan, StepSettings
-from .state import Chains, FittedRBM
+from .state import BestEpoch, Chains, FittedRBM
 from .streams import STEPS
 from .upkeep import keep_up
 
@@ -47,9 +47,19 @@ def train_epoch(
 ) -> None:
     """`seed` takes the place of the model's own, for copies that train side by side."""
     seed = rbm.streams.fixed(STEPS) if seed is None else seed
-    share = rbm.best.rate_share(epoch) if rbm.best else 1.0
+    share = _settling_share(rbm.best, plan, epoch)
     for chunk in in_order(rbm, plan, rows, seed).chunks(plan.arguments.n_threads, plan.batch_size):
         train_steps(rbm, plan, chunk, epoch, seed, share)
+
+
+def _settling_share(best: BestEpoch | None, plan: Plan, epoch: int) -> float:
+    """Of the scheduled rate. Settling starts from the best epoch's, or lower, so that it adds at
+    most a fifth to the training that led there."""
+    if best is None or best.settling is None:
+        return 1.0
+    first, end = best.settling
+    start = plan.rate_left(best.epoch) * min(1, 0.6 * (best.epoch + 1) / (end - first))
+    return start * ((end - epoch) / (end - first + 1)) ** 2 / plan.rate_left(epoch)
 
 
 def in_order(rbm: FittedRBM, plan: Plan, rows: Rows, seed: int) -> Rows:

@@ -75,17 +75,20 @@ class Plan:
             is_whitened = is_whitened and (auto.K["hybrid_axes"] or self.units[0].is_standardized)
         return min(auto.N_AXES, arguments.n_hidden) if is_whitened else 0
 
+    def rate_left(self, epoch: int) -> float:
+        """The share of its highest value. A pool needs a long tail of short steps."""
+        if given := self.arguments.learning_rate:
+            return given.at(epoch, self.n_epochs) / max(given.start, given.end)
+        return ((self.n_epochs - epoch) / (self.n_epochs + 1)) ** (2 if self.pool_size else 1)
+
     def step_settings(self, epoch: int, n_sweeps: int = 1, share: float = 1) -> StepSettings:
         """`n_sweeps` stands for "auto". The rate is cut to this `share` of its schedule."""
         arguments, when = self.arguments, (epoch, self.n_epochs)
         momentum = arguments.momentum.at(*when)
-        if given := arguments.learning_rate:
-            rate = share * given.at(*when)
-            left = rate / max(given.start, given.end)
-        else:
-            fall = (self.n_epochs - epoch) / (self.n_epochs + 1)
-            left = share * fall ** (1 if arguments.discriminative else 2)
-            # Momentum lengthens each step.
+        left = share * self.rate_left(epoch)
+        if arguments.learning_rate:
+            rate = share * arguments.learning_rate.at(*when)
+        else:  # momentum lengthens each step
             rate = self.auto_rate * left * auto.batch_factor(self.batch_size) * (1 - momentum)
         n_sweeps = min(n_sweeps, self.most_sweeps)
         n_sweeps = round(arguments.n_sweeps.at(*when)) if arguments.n_sweeps else n_sweeps
@@ -132,11 +135,12 @@ def make_plan(
     step_sizes, total_variance = _step_sizes(arguments, profiles, n_classes)
 
     n_features, n_entries = len(statistics.sums), count_entries(units, statistics)
-    n_drawn = sum(
-        block.size if looks is None else float(looks.sum())
-        for block, looks in zip_longest(units, hazards)
+    pairs = zip_longest(units, hazards)
+    n_scanned = sum(block.size for block, looks in pairs if looks is None)
+    n_looks = sum(float(looks.sum()) for looks in hazards if looks is not None)
+    n_affordable = auto.affordable_sweeps(
+        statistics.n_rows, arguments.n_hidden, n_entries, n_scanned, n_looks
     )
-    n_affordable = auto.affordable_sweeps(statistics.n_rows, arguments.n_hidden, n_entries, n_drawn)
     n_epochs = 1 if chunk_rows else arguments.n_iter
     if n_epochs is None:
         n_epochs = auto.n_epochs(arguments, statistics, n_affordable)
@@ -148,7 +152,9 @@ def make_plan(
     if generative is None:
         generative = auto.generative_weight(total_variance, profiles)
     is_measured = not arguments.learning_rate and not arguments.discriminative
-    most_sweeps = auto.most_sweeps(n_affordable / (n_steps * n_chains * arguments.n_temperatures))
+    n_in_step = n_affordable / (n_steps * n_chains * arguments.n_temperatures)
+    has_pool = persistent and (bool(arguments.n_sweeps) or auto.affords_pool(n_in_step))
+    pool_size = auto.pool_size(arguments, n_chains, n_entries) if has_pool else 0
     return Plan(
         arguments,
         statistics,
@@ -161,12 +167,12 @@ def make_plan(
         batch_size=batch_size,
         persistent=persistent,
         n_chains=n_chains,
-        most_sweeps=1 if arguments.discriminative or not persistent else most_sweeps,
-        pool_size=auto.pool_size(arguments, n_chains, n_entries) if persistent else 0,
+        most_sweeps=1 if arguments.discriminative or not persistent else auto.most_sweeps(n_in_step),
+        pool_size=pool_size,
         round_length=auto.round_length(n_features, batch_size * n_entries),
         generative=generative,
         auto_rate=auto.K["cap"] if is_measured else auto.discriminative_rate(total_variance),
-        radius=auto.K["radius"] if is_measured else math.inf,
+        radius=auto.K["radius" if pool_size else "plain"] if is_measured else math.inf,
     )
 
 

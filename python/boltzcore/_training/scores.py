@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .. import _core
 from .._engine import inference
 from .._engine.network import Network
 from .._engine.rows import Rows, stacked
@@ -13,28 +12,11 @@ from .streams import VOTES
 N_SITES = 256
 
 
-def pseudo_likelihoods(network: Network, rows: Rows, n_threads: int) -> np.ndarray:
-    """Of each row, given its label if the network has labels."""
-    sites = inference.site_weights(network, N_SITES)
-    parts = (part.gathered(n_threads) for part in rows.slices())
-    scores = (
-        _core.infer.pseudo_likelihood(
-            network,
-            part.matrix,
-            sites,
-            classes=part.classes if network.n_classes else None,
-            with_error=False,
-            n_threads=n_threads,
-        )
-        for part in parts
-    )
-    return stacked(scores, len(rows))
-
-
 def gains(network: Network, rows: Rows, n_threads: int) -> np.ndarray:
-    """How far each row's pseudo-likelihood is above that of independent columns."""
-    own, plain = (pseudo_likelihoods(x, rows, n_threads) for x in (network, network.independent))
-    return own - plain
+    """How far each row's pseudo-likelihood, given any label, is above independent columns'."""
+    rows, sites = rows.gathered(n_threads), inference.site_weights(network, N_SITES)
+    own = inference.pseudo_likelihood(network, rows.matrix, sites, n_threads, rows.classes)
+    return own - inference.pseudo_likelihood(network.independent, rows.matrix, sites, n_threads)
 
 
 def lowest_sound_mean(gains: np.ndarray) -> float:

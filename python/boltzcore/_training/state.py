@@ -138,12 +138,6 @@ class BestEpoch:
     pool: Pool | None
     settling: tuple[int, int] | None  # the first and the end of the epochs that bring the rate to 0
 
-    def rate_share(self, epoch: int) -> float:
-        if self.settling is None:
-            return 1.0
-        first, end = self.settling
-        return (end - epoch) / (end - first + 1)
-
     def state(self) -> State:
         own = {"epoch": self.epoch, "merit": self.merit, "settling": self.settling}
         return own | {"pool": self.pool and self.pool.state()} | network_state(self.network)

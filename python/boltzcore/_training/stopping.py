@@ -2,17 +2,17 @@
 
 import copy
 import math
-from dataclasses import replace
 from typing import Any
 
 from .._engine.rows import Rows
 from .plan import Plan
-from .scores import class_scores, pseudo_likelihoods
+from .scores import class_scores
 from .stage import Watcher
 from .state import BestEpoch, FittedRBM
 
 # Patience is at least this many epochs, this many steps and this share of the epochs so far.
 LEAST_EPOCHS, LEAST_STEPS, PATIENCE_SHARE = 2, 50, 0.4
+SETTLING_STEPS = 300  # at least
 # An epoch whose score is this near the peak, in nats and as a share of it, is as good. The later
 # of the two is kept, since its rate was lower.
 TOLERANCE, TOLERANCE_SHARE = 0.02, 0.002
@@ -33,18 +33,19 @@ class Validation(Watcher):
         if not self.arguments.stops_early:
             return
         assert rbm.training
-        peak = rbm.best and (rbm.best.epoch, rbm.best.merit)
-        if not peak or merit > peak[1]:
-            peak = rbm.n_iter - 1, merit
-        if peak[0] == rbm.n_iter - 1 or self._is_as_good(merit, peak[1]):
-            settling = rbm.best.settling if rbm.best else None
-            rbm.best = None  # frees the old copy first
-            rbm.best = BestEpoch(*peak, copy.deepcopy(rbm.network), rbm.training.pool, settling)
-        assert rbm.best
-        if self._will_settle() and self._has_run_out():
-            end = min(self.plan.n_epochs, rbm.n_iter + self._patience())
-            rbm.best = replace(rbm.best, settling=(rbm.n_iter, end))
-            rbm.network, rbm.training.pool = copy.deepcopy(rbm.best.network), rbm.best.pool
+        best = rbm.best
+        if best and best.settling:
+            return
+        epoch = rbm.n_iter - 1
+        peak = (best.epoch, best.merit) if best and not merit > best.merit else (epoch, merit)
+        if peak[0] == epoch or self._is_as_good(merit, peak[1]):
+            rbm.best = best = None  # frees the old copy first
+            rbm.best = BestEpoch(*peak, copy.deepcopy(rbm.network), rbm.training.pool, None)
+        if self._has_run_out() and not self.arguments.learning_rate and not self.arguments.patience:
+            self._go_back()
+            assert rbm.best
+            n_epochs = max(self._patience(), math.ceil(SETTLING_STEPS / self.plan.n_batches))
+            rbm.best.settling = rbm.n_iter, min(self.plan.n_epochs, rbm.n_iter + n_epochs)
 
     def has_seen_enough(self) -> bool:
         best = self.rbm.best
@@ -53,9 +54,15 @@ class Validation(Watcher):
         return self._has_run_out()
 
     def __exit__(self, error_type: type | None, *details: Any) -> None:
+        if error_type is None and self.rbm.best:
+            if not self.rbm.best.settling:
+                self._go_back()
+            self.rbm.best = None
+
+    def _go_back(self) -> None:
         rbm = self.rbm
-        if error_type is None and rbm.best and rbm.training:
-            rbm.network, rbm.training.pool, rbm.best = rbm.best.network, rbm.best.pool, None
+        assert rbm.best and rbm.training
+        rbm.network, rbm.training.pool = rbm.best.network, rbm.best.pool
 
     def _merit(self) -> tuple[float, ...]:
         """The objective, with pseudo-likelihood for the features' part. Given a patience, it is
@@ -67,7 +74,7 @@ class Validation(Watcher):
             if arguments.patience:
                 return accuracy, score
         if arguments.stops_early and not arguments.discriminative:
-            score += pseudo_likelihoods(self.rbm.network, self.rows, arguments.n_threads).mean()
+            score += self.rbm.history["pseudo_likelihood"][-1]
         return (float(score),)
 
     def _is_as_good(self, merit: tuple[float, ...], peak: tuple[float, ...]) -> bool:
@@ -83,8 +90,3 @@ class Validation(Watcher):
     def _has_run_out(self) -> bool:
         best = self.rbm.best
         return best is not None and self.rbm.n_iter > best.epoch + self._patience()
-
-    def _will_settle(self) -> bool:
-        assert self.rbm.best
-        is_automatic = not self.arguments.learning_rate and not self.arguments.patience
-        return is_automatic and not self.rbm.best.settling

@@ -47,7 +47,9 @@ class History(Watcher):
     def __init__(self, rbm: FittedRBM, plan: Plan, train: Rows, validation: Rows | None) -> None:
         self.rbm, self.n_threads, self.sample = rbm, plan.arguments.n_threads, None
         n_rows = plan.arguments.history_rows
-        if n_rows is None:
+        if plan.arguments.stops_early and not plan.arguments.discriminative:
+            n_rows = auto.MOST_HELD_OUT  # whose score will stop the fit
+        elif n_rows is None:
             n_rows = (
                 auto.MOST_HISTORY_ROWS
                 if validation
