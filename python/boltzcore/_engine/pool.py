@@ -42,7 +42,7 @@ class Pool:
         return self.offsets - _free_energies(network, self.members, n_threads)
 
     def moved_to(
-        self, network: Network, rows: sp.csr_array, n_sweeps: int, seed: int, n_threads: int
+        self, network: Network, rows: sp.csr_array, n_sweeps: int, seed: int, n_threads: int, hazards: sampling.Hazards
     ) -> "Pool":
         """`rows` of the training data join as scouts, with next to no weight.
 
@@ -53,7 +53,7 @@ class Pool:
         kept = self.members[resample(weights, n_kept, np.random.default_rng(seed))]
         weights = np.where(np.arange(len(self)) < n_kept, 1, SCOUT_WEIGHT)
         start = view(sp.vstack([kept, rows], "csr"))
-        return self._swept(network, start, weights, n_sweeps, seed, n_threads)
+        return self._swept(network, start, weights, n_sweeps, seed, n_threads, hazards)
 
     @classmethod
     def _swept(
@@ -64,8 +64,9 @@ class Pool:
         n_sweeps: int,
         seed: int,
         n_threads: int,
+        hazards: sampling.Hazards | None = None,
     ) -> "Pool":
-        samples = sampling.gibbs(network, start, n_sweeps, seed, n_threads)
+        samples = sampling.gibbs(network, start, n_sweeps, seed, n_threads, hazards=hazards)
         members = sampling.as_data(network, samples, like=samples)
         return cls(members, np.log(weights) + _free_energies(network, members, n_threads))
 

@@ -13,7 +13,7 @@ from .._data.statistics import ColumnStatistics
 from .._engine.units import Profile, Units
 from .arguments import Arguments, Ramp
 
-K = dict(radius=1, plain=2.5, bias=0.6, work=2.4e11, cap=2.0, wide=2048, hybrid_axes=0, restart=0.003, ps=14, end=0.75, start=0.4, sw=0.05, adopt=1, steps=4000)
+K = dict(radius=1, plain=2.5, bias=0.6, work=2.4e11, cap=2.0, wide=2048, label=6, restart=0.003, ps=14, end=0.75, start=0.4, sw=0.05, adopt=1, steps=4000)
 N_AXES = 16  # that whitening follows
 MOST_SWEEPS = 3
 MOST_HISTORY_ROWS = 100
@@ -113,6 +113,14 @@ def rarity_power(arguments: Arguments) -> float:
     return 0.75 if arguments.discriminative else 0.35
 
 
+def radius(total_variance: float, *, has_pool: bool) -> float:
+    """Of the trust region: the deviation, in nats, by which a step moves rows' free energies.
+
+    Those of longer rows differ more, but the weights of a pool cannot follow more than 1.
+    """
+    return K["radius"] if has_pool else max(1.0, math.sqrt(total_variance) / 4)
+
+
 def discriminative_rate(total_variance: float) -> float:
     return 15 / math.sqrt(total_variance)
 
@@ -129,7 +137,7 @@ def label_step_size(arguments: Arguments, total_variance: float) -> float:
     """
     if arguments.discriminative:
         return min(1.0, 0.2 / discriminative_rate(total_variance))
-    return 1 / arguments.units_per_class
+    return (1 if arguments.learning_rate else K['label']) / arguments.units_per_class
 
 
 def generative_weight(total_variance: float, profiles: list[Profile]) -> float:

@@ -70,9 +70,7 @@ class Plan:
     @property
     def n_axes(self) -> int:
         arguments = self.arguments
-        is_whitened = arguments.precondition and not arguments.learning_rate and self.generative
-        if arguments.discriminative:
-            is_whitened = is_whitened and (auto.K["hybrid_axes"] or self.units[0].is_standardized)
+        is_whitened = arguments.precondition and not arguments.learning_rate
         return min(auto.N_AXES, arguments.n_hidden) if is_whitened else 0
 
     def rate_left(self, epoch: int) -> float:
@@ -172,7 +170,7 @@ def make_plan(
         round_length=auto.round_length(n_features, batch_size * n_entries),
         generative=generative,
         auto_rate=auto.K["cap"] if is_measured else auto.discriminative_rate(total_variance),
-        radius=auto.K["radius" if pool_size else "plain"] if is_measured else math.inf,
+        radius=auto.radius(total_variance, has_pool=pool_size > 0) if is_measured else math.inf,
     )
 
 

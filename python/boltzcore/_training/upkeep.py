@@ -33,6 +33,7 @@ def keep_up(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings) -> N
             settings.pool_sweeps,
             int(rng.integers(2**63)),
             plan.arguments.n_threads,
+            plan.hazards,
         )
     if plan.arguments.n_sweeps is None and plan.persistent:
         n_long = min(mixing.N_CHAINS, round((1 - settings.pool_share) * plan.n_chains))
