@@ -48,7 +48,7 @@ def parameters(rbm):
 
 def fit_boltzcore(X, n_hidden, batch_size):
     rbm = bc.BernoulliRBM(n_hidden, batch_size=batch_size, n_iter=N_EPOCHS, random_state=0)
-    return parameters(rbm.fit(X))
+    return parameters(rbm.set_params(n_sweeps=1).fit(X))  # PCD-1, as the peers run
 
 
 def fit_sklearn(X, n_hidden, batch_size):

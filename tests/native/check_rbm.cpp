@@ -108,6 +108,9 @@ std::vector<double> exercise(Kind kind, int n_visible, int n_hidden, int n_level
   const std::vector<float> hazards(kind == kThinned || kind == kMixed ? n_visible : 0, 0.1f);
   const StepSettings settings{.rule = {0.001f, 0.5f, 0.01f},
                               .variance_rate = kind == kGaussian || kind == kMixed ? 0.01f : 0,
+                              .radius = 1,
+                              .pool_share = 0.5f,
+                              .restart_chance = 0.3f,
                               .discriminative = float(kind == kLabelled),
                               .batch_size = 20,
                               .persistent = n_levels > 0,
@@ -122,7 +125,23 @@ std::vector<double> exercise(Kind kind, int n_visible, int n_hidden, int n_level
     weights.push_back(r % 3);
   }
   ChainState chains{std::vector<Row>(7 * n_levels), std::vector<Row>(7 * n_levels)};
-  const TrainingRows rows{X, order, kind == kLabelled ? classes.data() : nullptr, weights.data()};
+  TrainingRows rows{X, order, kind == kLabelled ? classes.data() : nullptr, weights.data()};
+
+  // Plain persistent chains also get a trust region, whitening and a pool.
+  Network whole = net;
+  whole.n_classes = 0;
+  const SparseRows pool_rows = gibbs(context, whole, {.n_chains = 23});
+  const Matrix members = matrix_of(pool_rows, whole.n_features());
+  const std::vector<double> offsets(members.n_rows);
+  std::vector<float> axes(net.width());
+  float rate_share = 0.5f;
+  if (n_levels == 1) {
+    rows.probes = &X;
+    rows.pool = {&members, offsets.data()};
+    optimizer.rate_share = &rate_share;
+    optimizer.hidden_axes = {axes.data(), net.width()};
+    optimizer.n_axes = 1;
+  }
   expect(train(context, net, optimizer, settings, rows, chains), "finite parameters");
 
   std::vector<double> out(3 * X.n_rows);

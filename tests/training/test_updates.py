@@ -1,6 +1,5 @@
-"""Momentum, decay, centring, row weights and the limit on a step, against the written rule."""
+"""Momentum, decay, centring and row weights, against the written rule."""
 
-import contextlib
 import copy
 import signal
 from dataclasses import replace
@@ -15,7 +14,6 @@ import boltzcore as bc
 from boltzcore._engine.rows import NO_CLASS, Rows
 from boltzcore._engine.units import BernoulliUnits, SoftmaxUnits
 from boltzcore._models import rbm_fit
-from boltzcore._training import auto
 from boltzcore._training.epoch import train_steps
 from rbm_oracle import flat, joint_oracle, parameters, plan_of
 from stats import assert_distribution, assert_mean, binary_states, state_index
@@ -66,6 +64,7 @@ class Eager:
 
 def started(model, X, y, **settings):
     model.set_params(learning_rate=RATE, batch_size=BATCH, n_iter=0, random_state=0, **settings)
+    model.set_params(n_sweeps=1)
     model.fit(X, y).components_ = np.random.default_rng(0).normal(0, 0.3, (N_HIDDEN, X.shape[1]))
     return model, copy.deepcopy(model), plan_of(model)
 
@@ -144,44 +143,6 @@ def test_label_units(objective, units_per_class, is_ragged, centered, momentum, 
         eager = min(options, key=lambda option: option.distance_to(stepwise))
     train_steps(at_once._rbm, plan, rows, settings, 0)
     assert max(eager.distance_to(stepwise), eager.distance_to(at_once)) < 5e-5
-
-
-@pytest.mark.parametrize("rate", [1e-3, 0.5, 4])
-def test_a_gaussian_step_is_shortened_to_the_gain_limit(rate):
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(40, 1)) + 0.1 * rng.normal(size=(40, 20))
-    model = bc.GaussianRBM(64, n_iter=0, learn_variance=False, random_state=0).fit(X)
-    model._rbm.network.blocks[0].weights += 0.2  # the hidden units now switch together
-    plan = plan_of(model)
-
-    def step(limit):
-        twin, settings = copy.deepcopy(model), plan.step_settings(0)
-        train_steps(
-            twin._rbm, plan, Rows.of(X), replace(settings, learning_rate=rate, gain_limit=limit), 0
-        )
-        return flat(twin) - flat(model), twin._rbm.training.chains.visible.toarray()
-
-    (free, dreams), (limited, _) = step(np.inf), step(auto.GAIN_LIMIT)
-    H = model.transform(model._rbm.network.to_data(dreams)) - model._rbm.training.hidden_offset
-    gain = rate * np.sqrt(np.mean((1 + np.sum(H * np.roll(H, 1, axis=0), axis=1)) ** 2))
-    assert (gain > auto.GAIN_LIMIT) == (rate > 1e-3)
-    assert_allclose(limited, min(1, auto.GAIN_LIMIT / gain) * free, rtol=1e-3, atol=1e-6)
-
-
-def test_the_gain_limit_keeps_an_automatic_rate_stable_and_leaves_a_given_one(monkeypatch):
-    rng = np.random.default_rng(0)
-    X = rng.choice([-1, 1], (500, 1)) + 0.1 * rng.normal(size=(500, 20))
-
-    def error(**settings):
-        model = bc.GaussianRBM(256, n_iter=10, random_state=0, **settings).fit(X)
-        return np.mean((model.reconstruct(X) - X) ** 2)
-
-    limited, given = error(), error(learning_rate=0.01)
-    monkeypatch.setattr(auto, "GAIN_LIMIT", np.inf)
-    assert limited < 0.1 * X.var()
-    assert error(learning_rate=0.01) == given
-    with contextlib.suppress(FloatingPointError):
-        assert error() > X.var()
 
 
 @pytest.mark.parametrize(

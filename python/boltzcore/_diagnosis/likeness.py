@@ -105,7 +105,7 @@ class Likeness:
         return _covariances(self.rows), _covariances(self.samples)
 
     def _covariance_r(self) -> Figure:
-        """The correlation of the two sets' covariances. Its limit is from the rows' own two parts."""
+        """The correlation of the two sets' covariances. Two parts of the rows set its limit."""
         n = min(len(self.rows) // 2, len(self.samples))
         own = _correlation(_covariances(self.rows[:n]), _covariances(self.rows[n:]))
         chance = 3 * (1 - own**2) / np.sqrt(max(1, len(self._covariances[0])))

@@ -45,7 +45,9 @@ def site_weights(network: Network, n_sites: float) -> Matrix:
     return view(sp.csr_array(joined(weights)[None]))
 
 
-def pseudo_likelihood(network: Network, X: Matrix, sites: Matrix, n_threads: int, classes: np.ndarray | None = None) -> np.ndarray:
+def pseudo_likelihood(
+    network: Network, X: Matrix, sites: Matrix, n_threads: int, classes: np.ndarray | None = None
+) -> np.ndarray:
     return _core.infer.pseudo_likelihood(
         network, X, sites, classes=classes, with_error=False, n_threads=n_threads
     )

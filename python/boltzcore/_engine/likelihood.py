@@ -82,8 +82,8 @@ def log_partition(
         if abs(found.value - reverse.value) > MOST_GAP + 3 * np.hypot(found.stderr, reverse.stderr):
             warn(
                 f"log Z is doubtful: annealing gives {found.value:.1f} forwards and "
-                f"{reverse.value:.1f} in reverse, and the higher is returned. Raise n_temperatures, "
-                "and look for a false mode with diagnose.",
+                f"{reverse.value:.1f} in reverse, and the higher is returned. Raise "
+                "n_temperatures, and look for a false mode with diagnose.",
                 ConvergenceWarning,
             )
             return max(found, reverse)

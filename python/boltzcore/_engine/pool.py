@@ -42,7 +42,13 @@ class Pool:
         return self.offsets - _free_energies(network, self.members, n_threads)
 
     def moved_to(
-        self, network: Network, rows: sp.csr_array, n_sweeps: int, seed: int, n_threads: int, hazards: sampling.Hazards
+        self,
+        network: Network,
+        rows: sp.csr_array,
+        n_sweeps: int,
+        seed: int,
+        n_threads: int,
+        hazards: sampling.Hazards,
     ) -> "Pool":
         """`rows` of the training data join as scouts, with next to no weight.
 

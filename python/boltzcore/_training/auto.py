@@ -13,7 +13,9 @@ from .._data.statistics import ColumnStatistics
 from .._engine.units import Profile, Units
 from .arguments import Arguments, Ramp
 
-K = dict(radius=1, plain=2.5, bias=0.6, work=2.4e11, cap=2.0, wide=2048, label=6, restart=0.003, ps=14, end=0.75, start=0.4, sw=0.05, adopt=1, steps=4000)
+MOST_RATE = 2.0  # of a generative fit, however little its steps seem to change
+BIAS_FACTOR = 0.6
+RESTART_CHANCE = 0.003  # in a step, of a long-running chain that runs beside a pool
 N_AXES = 16  # that whitening follows
 MOST_SWEEPS = 3
 MOST_HISTORY_ROWS = 100
@@ -27,7 +29,9 @@ def n_held_out(arguments: Arguments, n_rows: int) -> float:
     n_held = n_rows * (arguments.validation_fraction or 0.1)
     if arguments.must_stop_early:
         return n_held
-    return 0 if n_held < 5 else n_held if arguments.validation_fraction else min(n_held, MOST_HELD_OUT)
+    return (
+        0 if n_held < 5 else n_held if arguments.validation_fraction else min(n_held, MOST_HELD_OUT)
+    )
 
 
 def affordable_sweeps(
@@ -36,7 +40,7 @@ def affordable_sweeps(
     """Of one chain with `n_entries` units on, in a whole fit: work for 10 to 30 s on two cores, and
     up to four times as much for many rows. A sweep scans some units and looks at a few others."""
     work = n_hidden * (n_scanned / 6 + 2 * n_looks + 1.3 * n_entries + 100) + 30 * n_scanned
-    return K["work"] * float(np.clip(n_rows / 12_500, 1, 4)) / work
+    return 2.4e11 * float(np.clip(n_rows / 12_500, 1, 4)) / work
 
 
 def n_epochs(arguments: Arguments, statistics: ColumnStatistics, n_affordable: float) -> int:
@@ -54,7 +58,7 @@ def n_epochs(arguments: Arguments, statistics: ColumnStatistics, n_affordable: f
     n_steps, most = 1500.0, 300
     if arguments.stops_early and not arguments.discriminative:
         affordable = n_affordable / (_sweeps_in_step(2) * arguments.batch_size)
-        n_steps, most = np.clip(affordable, n_steps, max(K['steps'], 30 * n_batches)), 1000
+        n_steps, most = np.clip(affordable, n_steps, max(4000, 30 * n_batches)), 1000
     return min(max(usual, math.ceil(n_steps / n_batches)), most)
 
 
@@ -90,7 +94,7 @@ def pool_work(rate_left: float, n_sweeps: int) -> tuple[float, int]:
     the pool gets its say, and the sweeps that mend it, as the rate falls from a quarter to 0.
     """
     lateness = max(0, 1 - 2 * math.sqrt(rate_left))
-    return K["start"] + (K["end"] - K["start"]) * lateness, round(n_sweeps * (1 + (K["ps"] - 1) * lateness))
+    return 0.4 + 0.35 * lateness, round(n_sweeps * (1 + 13 * lateness))
 
 
 def round_length(n_features: int, n_batch_entries: float) -> int:
@@ -118,7 +122,7 @@ def radius(total_variance: float, *, has_pool: bool) -> float:
 
     Those of longer rows differ more, but the weights of a pool cannot follow more than 1.
     """
-    return K["radius"] if has_pool else max(1.0, math.sqrt(total_variance) / 4)
+    return 1.0 if has_pool else max(1.0, math.sqrt(total_variance) / 4)
 
 
 def discriminative_rate(total_variance: float) -> float:
@@ -130,14 +134,15 @@ def batch_factor(batch_size: int) -> float:
     return min(1, math.sqrt(batch_size / 100), batch_size / 30)
 
 
-def label_step_size(arguments: Arguments, total_variance: float) -> float:
-    """A rate that suits a few features would shake a label unit, which every row touches.
+def label_step_size(arguments: Arguments, total_variance: float, radius: float) -> float:
+    """A rate that suits a few features would shake a label unit, which every row touches, and one
+    that a trust region allows for many would starve it.
 
     The units of one class move together, so they share a step.
     """
     if arguments.discriminative:
         return min(1.0, 0.2 / discriminative_rate(total_variance))
-    return (1 if arguments.learning_rate else K['label']) / arguments.units_per_class
+    return max(1.0, math.sqrt(total_variance) / radius) / arguments.units_per_class
 
 
 def generative_weight(total_variance: float, profiles: list[Profile]) -> float:
@@ -152,4 +157,4 @@ def generative_weight(total_variance: float, profiles: list[Profile]) -> float:
 def prefers_thinned(hazards: np.ndarray | None) -> bool:
     """A look costs about as much as ten units of a Gibbs sweep. Thinned chains are slow to find a
     false mode, so the sampler must also save much time."""
-    return hazards is not None and len(hazards) > K["wide"] and bool(hazards.mean() < 0.12)
+    return hazards is not None and len(hazards) > 2048 and bool(hazards.mean() < 0.12)

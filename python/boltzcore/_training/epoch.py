@@ -1,4 +1,4 @@
-"""One epoch of training: the call into the core."""
+"""One epoch of training: its rounds, each of which is a call into the core."""
 
 import math
 from dataclasses import dataclass, replace
@@ -49,7 +49,7 @@ def train_epoch(
     seed = rbm.streams.fixed(STEPS) if seed is None else seed
     share = _settling_share(rbm.best, plan, epoch)
     for chunk in in_order(rbm, plan, rows, seed).chunks(plan.arguments.n_threads, plan.batch_size):
-        train_steps(rbm, plan, chunk, epoch, seed, share)
+        train_rounds(rbm, plan, chunk, epoch, seed, share)
 
 
 def _settling_share(best: BestEpoch | None, plan: Plan, epoch: int) -> float:
@@ -70,36 +70,27 @@ def in_order(rbm: FittedRBM, plan: Plan, rows: Rows, seed: int) -> Rows:
     return rows.subset(np.random.default_rng([seed, rbm.training.n_steps]).permutation(len(rows)))
 
 
-def train_steps(
+def train_rounds(
     rbm: FittedRBM, plan: Plan, rows: Rows, epoch: int, seed: int, share: float = 1.0
 ) -> None:
     """One pass over rows that need no lower layer, in their order, at this `share` of the rate."""
     training, first = rbm.training, 0
     assert training
     while first < len(rows):
-        settings = replace(
-            plan.step_settings(epoch, training.n_sweeps, share),
-            seed=seed,
-            first_step=training.n_steps,
-        )
+        settings = replace(plan.step_settings(epoch, training.n_sweeps, share), seed=seed)
         n_steps = plan.round_length - training.n_steps % plan.round_length
         end = first + n_steps * plan.batch_size if plan.has_rounds else len(rows)
-        _train(rbm, plan, rows.subset(slice(first, end)), _probes(rbm, plan, rows), settings, epoch)
+        train_steps(rbm, plan, rows.subset(slice(first, end)), settings, epoch)
         if training.n_steps % plan.round_length == 0:
             keep_up(rbm, plan, rows, settings)
         first = end
 
 
-def _train(
-    rbm: FittedRBM,
-    plan: Plan,
-    rows: Rows,
-    probes: Matrix | None,
-    settings: StepSettings,
-    epoch: int,
-) -> None:
+def train_steps(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings, epoch: int) -> None:
+    """One call into the core."""
     network, training, optimizer = rbm.network, rbm.training, optimizer_of(rbm, plan)
     assert training
+    settings = replace(settings, first_step=training.n_steps)
     training.n_steps += -(-len(rows) // settings.batch_size)
     is_bounded, visible, hidden = _core.train.train(
         network,
@@ -109,7 +100,7 @@ def _train(
         rows.numbers,
         rows.classes,
         rows.weights,
-        probes,
+        _probes(rbm, rows) if math.isfinite(plan.radius) else None,
         view(training.pool.members) if training.pool else None,
         training.pool.offsets if training.pool else None,
         view(training.chains.visible),
@@ -124,13 +115,10 @@ def _train(
     )
 
 
-def _probes(rbm: FittedRBM, plan: Plan, rows: Rows) -> Matrix | None:
-    """Other rows each round. A chunk that has too few is made up with chains."""
+def _probes(rbm: FittedRBM, rows: Rows) -> Matrix:
+    """Rows that are too few are made up with chains."""
     assert rbm.training
-    if not math.isfinite(plan.radius):
-        return None
-    places = np.linspace(0, len(rows), min(N_PROBES, len(rows)), endpoint=False).astype(int)
-    probes = rows.subset((places + rbm.training.n_steps // plan.round_length) % len(rows)).as_csr()
+    probes = rows.evenly_spaced(N_PROBES).as_csr()
     if len(rows) < N_PROBES:
         chains = rbm.training.chains.visible[: N_PROBES - len(rows)]
         probes = sp.vstack([probes, as_data(rbm.network, chains, like=chains)], "csr")

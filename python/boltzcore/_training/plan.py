@@ -1,4 +1,4 @@
-"""Settles every "auto" of a fit, and refuses what cannot be trained, before anything changes."""
+"""Settles or bounds every "auto" of a fit, and refuses what cannot be trained."""
 
 import math
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from .footprint import check_footprint, count_entries
 
 @dataclass(frozen=True)
 class StepSettings:
-    """What the steps of one epoch share, as the core reads it."""
+    """What the steps of one round share, as the core reads it."""
 
     learning_rate: float
     batch_size: int
@@ -100,7 +100,7 @@ class Plan:
             radius=self.radius * left * auto.batch_factor(self.batch_size),
             pool_share=pool_share,
             pool_sweeps=pool_sweeps,
-            restart_chance=auto.K["restart"],
+            restart_chance=auto.RESTART_CHANCE,
             discriminative=arguments.discriminative,
             generative=self.generative,
             n_sweeps=n_sweeps,
@@ -130,11 +130,10 @@ def make_plan(
         for block, columns in zip(units, column_ranges(units), strict=True)
     ]
     hazards = _hazards(arguments, units, profiles)
-    step_sizes, total_variance = _step_sizes(arguments, profiles, n_classes)
+    step_sizes, total_variance = _step_sizes(arguments, profiles)
 
-    n_features, n_entries = len(statistics.sums), count_entries(units, statistics)
-    pairs = zip_longest(units, hazards)
-    n_scanned = sum(block.size for block, looks in pairs if looks is None)
+    n_entries = count_entries(units, statistics)
+    n_scanned = sum(block.size for block, looks in zip_longest(units, hazards) if looks is None)
     n_looks = sum(float(looks.sum()) for looks in hazards if looks is not None)
     n_affordable = auto.affordable_sweeps(
         statistics.n_rows, arguments.n_hidden, n_entries, n_scanned, n_looks
@@ -146,13 +145,20 @@ def make_plan(
     n_steps = max(1, n_epochs) * math.ceil(statistics.n_rows / batch_size)
     n_chains = arguments.n_chains or auto.n_chains(arguments.batch_size, statistics.n_rows)
     persistent = arguments.algorithm != "cd" and not statistics.has_missing
+    n_in_step = n_affordable / (n_steps * n_chains * arguments.n_temperatures)
+    has_pool = persistent and (bool(arguments.n_sweeps) or auto.affords_pool(n_in_step))
+    pool_size = auto.pool_size(arguments, n_chains, n_entries) if has_pool else 0
+    sweeps_may_rise = persistent and not arguments.discriminative and not arguments.n_sweeps
+
     generative = arguments.generative
     if generative is None:
         generative = auto.generative_weight(total_variance, profiles)
     is_measured = not arguments.learning_rate and not arguments.discriminative
-    n_in_step = n_affordable / (n_steps * n_chains * arguments.n_temperatures)
-    has_pool = persistent and (bool(arguments.n_sweeps) or auto.affords_pool(n_in_step))
-    pool_size = auto.pool_size(arguments, n_chains, n_entries) if has_pool else 0
+    radius = auto.radius(total_variance, has_pool=pool_size > 0) if is_measured else math.inf
+    if n_classes:
+        size = auto.label_step_size(arguments, total_variance, radius)
+        n_labels = n_classes * arguments.units_per_class
+        step_sizes.append(np.full(n_labels, size if arguments.precondition else 1, np.float32))
     return Plan(
         arguments,
         statistics,
@@ -165,12 +171,12 @@ def make_plan(
         batch_size=batch_size,
         persistent=persistent,
         n_chains=n_chains,
-        most_sweeps=1 if arguments.discriminative or not persistent else auto.most_sweeps(n_in_step),
+        most_sweeps=auto.most_sweeps(n_in_step) if sweeps_may_rise else 1,
         pool_size=pool_size,
-        round_length=auto.round_length(n_features, batch_size * n_entries),
+        round_length=auto.round_length(len(statistics.sums), batch_size * n_entries),
         generative=generative,
-        auto_rate=auto.K["cap"] if is_measured else auto.discriminative_rate(total_variance),
-        radius=auto.radius(total_variance, has_pool=pool_size > 0) if is_measured else math.inf,
+        auto_rate=auto.MOST_RATE if is_measured else auto.discriminative_rate(total_variance),
+        radius=radius,
     )
 
 
@@ -193,18 +199,13 @@ def _hazards(arguments: Arguments, units: list[Units], profiles: list[Profile]) 
 def _bias_factors(arguments: Arguments, profiles: list[Profile]) -> list[np.ndarray]:
     """A bias cannot overfit as weights do, so its step makes up for the whole of its rarity."""
     power = 1 - auto.rarity_power(arguments)
-    return [(auto.K["bias"] * p.rarities**power).astype(np.float32) for p in profiles]
+    return [(auto.BIAS_FACTOR * p.rarities**power).astype(np.float32) for p in profiles]
 
 
-def _step_sizes(
-    arguments: Arguments, profiles: list[Profile], n_classes: int
-) -> tuple[list[np.ndarray], float]:
-    """Those of each block, and the features' total variance under them."""
+def _step_sizes(arguments: Arguments, profiles: list[Profile]) -> tuple[list[np.ndarray], float]:
+    """Those of each block of features, and their total variance under them."""
     power, is_plain = auto.rarity_power(arguments), not arguments.precondition
     sizes = [np.ones(len(p.means)) if is_plain else p.step_sizes(power) for p in profiles]
     variances = (float(np.sum(s * p.variances)) for s, p in zip(sizes, profiles, strict=True))
     total_variance = max(1.0, sum(variances))
-    if n_classes:
-        size = 1.0 if is_plain else auto.label_step_size(arguments, total_variance)
-        sizes.append(np.full(n_classes * arguments.units_per_class, size))
     return [size.astype(np.float32) for size in sizes], total_variance

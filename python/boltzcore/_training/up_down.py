@@ -16,7 +16,7 @@ from .._engine.network_state import network_from_state, network_state
 from .._engine.rows import Rows
 from .._engine.units import hidden
 from .._storage.state import State
-from .epoch import BlockOptimizer, Optimizer, check_bounded, in_order, optimizer_of, train_steps
+from .epoch import BlockOptimizer, Optimizer, check_bounded, in_order, optimizer_of, train_rounds
 from .plan import Plan
 from .state import FittedRBM
 from .streams import STEPS
@@ -84,7 +84,7 @@ def up_down_epoch(
         teach(generative, awake, upward=False)
 
         lifted = part.gathered(n_threads)
-        train_steps(top, top_plan, lifted, epoch, top_seed, RATE_SHARE)
+        train_rounds(top, top_plan, lifted, epoch, top_seed, RATE_SHARE)
 
         seed = next_seed()
         dream = sampling.gibbs(
