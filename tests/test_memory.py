@@ -161,7 +161,7 @@ def test_the_core_copies_no_memory_map(tmp_path):
             bc.RBMClassifier(2, early_stopping=True, validation_fraction=0.01),
         ]
         for model in models:  # starts the threads, whose stacks count
-            model.set_params(n_iter=1, n_threads=2).fit(inputs[1][:200], y[:200])
+            model.set_params(n_iter=1, n_sweeps=1, n_threads=2).fit(inputs[1][:200], y[:200])
         resource.setrlimit(resource.RLIMIT_DATA, (status("VmData") + 16 * 2**20, -1))
 
         def is_refused(function):

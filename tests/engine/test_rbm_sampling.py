@@ -126,8 +126,8 @@ def test_tempering_crosses_between_modes_that_trap_plain_chains():
     law = softmax(oracle.log_hidden_weights())
     tempered = oracle.model(algorithm="pt", **settings).partial_fit(X)
     assert_distribution(state_index(tempered.h_samples_), law)
-    plain = oracle.model(algorithm="pcd", **settings).partial_fit(X)
-    assert plain.h_samples_.mean() < 0.1 < 0.7 < law[-1]
+    plain = tempered.transform(tempered.gibbs(np.zeros((n, 8)), 150))
+    assert plain.mean() < 0.1 < 0.7 < law[-1]
 
 
 @pytest.fixture(scope="module", params=[1, 2])

@@ -161,7 +161,7 @@ def with_nan(X):
     ("changes", "error", "message"),
     [
         ({"estimator": bc.DBN()}, TypeError, "estimator must be a BernoulliRBM.* got DBN"),
-        ({"estimator": small(early_stopping=True)}, ValueError, "early_stopping must be False"),
+        ({"estimator": small(early_stopping=True)}, ValueError, "early_stopping must be 'auto'"),
         ({"estimator": small(batch_size=0)}, ValueError, "batch_size must be"),
         ({"estimator": small(weight_decay=1e6)}, ValueError, "diverged in epoch 1"),
         ({"X": BITS}, TypeError, "X must be a Dask array, got ndarray"),

@@ -61,6 +61,8 @@ def test_history_and_callback():
 def test_schedules_take_one_step_an_epoch_and_warm_starts_carry_on():
     whole = bc.BernoulliRBM(8, n_iter=3, learning_rate=(0.5, 0.25), n_sweeps=(1, 3), random_state=0)
     parts = bc.BernoulliRBM(8, n_iter=1, warm_start=True, random_state=0)
+    for model in (whole, parts):
+        model.set_params(algorithm="cd")  # a pool's work depends on what is left of the fit
     for rate, n_sweeps in [(0.5, 1), (0.375, 2), (0.25, 3)]:
         parts.set_params(learning_rate=rate, n_sweeps=n_sweeps).fit(X)
     assert np.array_equal(whole.fit(X).components_, parts.components_)

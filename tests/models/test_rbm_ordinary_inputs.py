@@ -86,7 +86,7 @@ def test_scores_of_values_in_the_thousands():
 
 def test_gaussian_units_on_raw_pixels_with_constant_columns():
     assert (PIXELS.std(axis=0) == 0).any()
-    model = bc.GaussianRBM(random_state=0).fit(PIXELS)
+    model = bc.GaussianRBM(64, n_iter=60, random_state=0).fit(PIXELS)
     error = np.mean((model.reconstruct(PIXELS) - PIXELS) ** 2)
     assert error < 0.3 * PIXELS.var(axis=0).mean()
     assert model.history_["reconstruction_error"][-1] == pytest.approx(error, rel=0.25)

@@ -143,6 +143,7 @@ def test_a_users_subclass_is_refused(path):
 
 def test_a_file_can_name_the_public_models_alone():
     public = {name: x for name in bc.__all__ if isinstance(x := getattr(bc, name), type)}
+    del public["Diagnosis"]
     assert public | {"Box": Box} == saving.CLASSES
 
 

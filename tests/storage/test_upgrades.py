@@ -44,7 +44,8 @@ def test_an_unfinished_checkpoint_resumes(name, epochs_left, tmp_path):
     model, path = every.unfitted(name), shutil.copy(CHECKPOINTS / f"{name}.safetensors", tmp_path)
     assert epochs_run(model, path) == epochs_left
     assert model_file.read_model_file(path)[0]["format"] == 2
-    if bc._core.instruction_set == "avx2":  # which made the files, and has its own random numbers
+    # AVX2 made the files, and has its own random numbers. The other fits' "auto" has changed since.
+    if name == "classifier" and bc._core.instruction_set == "avx2":
         unbroken = every.answers(bc.load(RELEASED / f"{name}.safetensors"))
         for key, found in every.answers(model).items():
             assert (

@@ -13,7 +13,8 @@ def rows_scored(monkeypatch):
     counts, score = [], _core.infer.pseudo_likelihood
 
     def spy(network, X, *arguments, **keywords):
-        counts.append(X.n_rows)
+        if keywords["with_error"]:  # and not the check at the end of a fit
+            counts.append(X.n_rows)
         return score(network, X, *arguments, **keywords)
 
     monkeypatch.setattr(_core.infer, "pseudo_likelihood", spy)

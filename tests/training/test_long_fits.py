@@ -143,7 +143,7 @@ def test_an_interrupted_warm_start_that_is_edited_is_another_fit(name, path):
 
 @pytest.mark.filterwarnings("error")
 def test_a_warm_start_without_a_seed_resumes(path):
-    parameters = np.eye(5, 16), np.zeros(16), np.zeros(5)
+    parameters = np.eye(5, 16) / 10, np.full(16, -1), np.zeros(5)
     first, second = (
         bc.BernoulliRBM.from_parameters(*parameters, n_iter=4, warm_start=True) for _ in "ab"
     )
@@ -367,7 +367,7 @@ def mapped(request, tmp_path_factory):
 )
 def test_a_memory_map_is_read_in_place(model, mapped):
     (X, n_bytes), y = mapped, np.arange(30_000) % 2
-    model.set_params(n_iter=1, random_state=0)
+    model.set_params(n_iter=1, n_sweeps=1, random_state=0)  # a pool is as large as these rows
     assert peak_bytes(lambda: model.fit(X, y).transform(X)) < n_bytes / 2  # of a float32 copy
 
 

@@ -84,7 +84,9 @@ def test_the_count_of_epochs_carries_on(name):
 def test_chains_carry_on_while_a_stream_grows_past_the_batch_size(change):
     """Under weights that trap them, chains that restarted would have every unit off."""
     trap = Bernoulli(np.full((3, 8), 10.0), np.full(8, -15.0), np.full(3, -40.0))
-    model = trap.model(learning_rate=1e-30, batch_size=300, random_state=0, algorithm="cd")
+    model = trap.model(
+        learning_rate=1e-30, batch_size=300, n_sweeps=1, random_state=0, algorithm="cd"
+    )
     model.partial_fit(np.ones((60, 8))).set_params(**change).partial_fit(np.ones((1, 8)))
     model.set_params(algorithm="pcd", n_chains=None)
     for n_chains in (121, 181, 241, 300, 300):

@@ -74,8 +74,9 @@ def report(
 
 def unstable(training_gain: float) -> str:
     return (
-        f"The steps were unstable: the training rows score {-training_gain:.3g} nats below "
-        "independent columns. Fit again with learning_rate='auto', or with a lower rate."
+        f"The steps were unstable, or far too few: the training rows score {-training_gain:.3g} "
+        "nats below independent columns. Fit again with learning_rate='auto' or a lower rate, and "
+        "with n_iter='auto'."
     )
 
 

@@ -35,7 +35,7 @@ def keep_up(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings) -> N
             plan.arguments.n_threads,
             plan.hazards,
         )
-    if plan.arguments.n_sweeps is None and plan.persistent:
+    if plan.most_sweeps > 1:
         n_long = min(mixing.N_CHAINS, round((1 - settings.pool_share) * plan.n_chains))
         now = training.chains.hidden[plan.n_chains - n_long : plan.n_chains]
         before = training.earlier_hidden

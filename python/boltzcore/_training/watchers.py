@@ -116,15 +116,19 @@ class ConstantFeatures(Watcher):
     def __exit__(self, error_type: type | None, *details: Any) -> None:
         plan, n_threads = self.plan, self.plan.arguments.n_threads
         causes = {units.blind_spot for units in plan.units if units.blind_spot}
+        is_whole = plan.arguments.stops_early or self.rbm.n_iter == plan.n_epochs
+        means, variance = plan.statistics.means, plan.statistics.variances.sum()
         if (
             error_type is None
             and causes
-            and (plan.arguments.stops_early or self.rbm.n_iter == plan.n_epochs)
+            and is_whole
+            and variance < np.sum(means * (1 - means)) / 2
         ):
             sample = self.rows.evenly_spaced(100).gathered(n_threads)
-            means = inference.hidden_means(self.rbm.network, sample.matrix, n_threads)
-            if np.ptp(means, axis=0).max() < 1e-3 < plan.statistics.variances.max():
-                warn(f"the hidden units came out the same for every row. {'. '.join(causes)}")
+            seen = inference.reconstruct(self.rbm.network, sample.matrix, n_threads)
+            if seen.var(axis=0).sum() < variance / 100 and plan.statistics.variances.max() > 1e-3:
+                problem = "the hidden units came out nearly the same for every row"
+                warn(f"{problem}. {'. '.join(causes)}")
 
 
 class ProgressBar(Watcher):
@@ -147,6 +151,8 @@ class ProgressBar(Watcher):
         self.bar.update(self.n_rows)
 
     def __exit__(self, error_type: type | None, *details: Any) -> None:
+        if error_type is None:  # a fit that stops early is whole too
+            self.bar.total = self.bar.n
         self.bar.close()
 
 
