@@ -1,0 +1,106 @@
+"""The pool keeps the weights of modes that no chain crosses between."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from scipy.special import softmax
+from sklearn.exceptions import ConvergenceWarning
+
+import boltzcore as bc
+from boltzcore._engine.pool import Pool, resample
+from boltzcore._engine.rows import Rows
+from boltzcore._training.epoch import train_steps
+from rbm_oracle import Bernoulli, class_scores, plan_of, random_oracle
+from stats import assert_distribution, binary_states, state_index
+
+
+def two_modes(strength, tilt):
+    """All units on or all off. At a strength of 10, chains never cross."""
+    W = np.full((3, 8), float(strength))
+    return Bernoulli(W, -W.sum(axis=0) / 2, -W.sum(axis=1) / 2 + tilt)
+
+
+def exact_pool(oracle, size):
+    members = oracle.exact_samples(size, np.random.default_rng(0)).astype(np.float32)
+    return Pool(sp.csr_array(members), oracle.free_energy(members))
+
+
+def with_pool(oracle, pool, **settings):
+    model = oracle.model(learning_rate=1e-30, n_sweeps=2, random_state=0, **settings)
+    model.partial_fit(pool.members[:100])
+    model._rbm.training.pool = pool
+    return model
+
+
+def test_resampling_gives_every_run_its_share_to_within_one():
+    rng = np.random.default_rng(0)
+    weights = softmax(3 * rng.normal(size=50))
+    counts = np.bincount(resample(weights, 1000, rng), minlength=50)
+    assert np.abs(np.cumsum(counts - 1000 * weights)).max() < 1
+
+
+def test_a_pool_follows_a_model_whose_modes_form_and_then_change_weight():
+    path = [(x, 0) for x in np.linspace(0, 10, 101)] + [(10, x) for x in np.linspace(0, 0.5, 6)]
+    pool, no_rows = exact_pool(two_modes(0, 0), 20_000), sp.csr_array((0, 8), dtype=np.float32)
+    for seed, place in enumerate(path):
+        pool = pool.moved_to(two_modes(*place).model()._network, no_rows, 2, seed, 2, [])
+    # Resampling adds a little variance, so a thinned pool stands for independent samples.
+    assert_distribution(state_index(pool.members[::10].toarray()), two_modes(10, 0.5).law())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["bernoulli", "gaussian", "softmax"])
+def test_samples_from_a_pool_follow_the_model(kind):
+    oracle = random_oracle(kind)
+    model = with_pool(oracle, exact_pool(oracle, 20_000))
+    assert_distribution(oracle.cells(model.sample(5000, n_sweeps=1)), oracle.law())
+
+
+@pytest.mark.filterwarnings("error")
+def test_samples_follow_an_edit_of_the_modes_weights():
+    model = with_pool(two_modes(10, 0.5), exact_pool(two_modes(10, -0.2), 20_000))
+    assert_distribution(state_index(model.sample(2000, n_sweeps=5)), two_modes(10, 0.5).law())
+
+
+@pytest.mark.parametrize("sampler", ["gibbs", "thinned"])
+def test_the_chains_that_a_step_draws_from_the_pool_follow_the_model(sampler):
+    oracle, pool = two_modes(10, 0.3), exact_pool(two_modes(10, -0.2), 10_000)
+    model = with_pool(oracle, pool, n_chains=10_000, sampler=sampler)
+    plan = plan_of(model)
+    settings = plan.step_settings(0)
+    train_steps(model._rbm, plan, Rows.of(np.zeros((1, 8))), settings, 0)
+    drawn = model.h_samples_[: int(settings.pool_share * 10_000) : 2]
+    assert_distribution(state_index(drawn), softmax(oracle.log_hidden_weights()))
+
+
+def test_a_classifiers_samples_follow_each_class():
+    rng = np.random.default_rng(0)
+    y = rng.random(300) < 0.3
+    X = rng.random((300, 4)) < np.where(y[:, None], 0.8, 0.3)
+    model = bc.RBMClassifier(4, objective="generative", n_iter=50, random_state=0).fit(X, y)
+    scores, labels = class_scores(model, binary_states(4)), np.arange(6000) % 2
+    samples = model.sample(6000, labels == 1, n_sweeps=20)
+    for label in (0, 1):
+        assert_distribution(state_index(samples[labels == label]), softmax(scores[:, label]))
+
+
+def test_stuck_chains_without_a_pool_warn():
+    with pytest.warns(ConvergenceWarning, match="wrong proportions"):
+        two_modes(10, 0).model(random_state=0).sample(100)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_default_fit_gives_isolated_modes_their_shares():
+    rng, shares = np.random.default_rng(0), [0.6, 0.3, 0.1]
+    centres = rng.random((3, 60)) < 0.5
+    X = centres[rng.choice(3, 2000, p=shares)] ^ (rng.random((2000, 60)) < 0.03)
+    model = bc.BernoulliRBM(8, random_state=0).fit(X)
+    states = binary_states(8)
+    oracle = Bernoulli(model.components_, model.intercept_visible_, model.intercept_hidden_)
+
+    def nearest(rows):
+        return np.abs(rows[:, None] - centres).sum(axis=2).argmin(axis=1)
+
+    exact = np.bincount(nearest(oracle.means(states)), softmax(oracle.log_hidden_weights()))
+    drawn = np.bincount(nearest(model.sample(2000, n_sweeps=50))) / 2000
+    assert np.abs(exact - shares).max() < 0.1 and np.abs(drawn - shares).max() < 0.1

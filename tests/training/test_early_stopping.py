@@ -1,0 +1,100 @@
+"""A fit on the defaults holds rows out, and stops by them."""
+
+import numpy as np
+import pytest
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import log_loss
+
+import boltzcore as bc
+import every_model as every
+
+
+def topics(n_rows, seed):
+    """Wide rows from three sources, of which a few dozen are soon learned by heart."""
+    means = np.random.default_rng(0).beta(1, 2, (3, 150))
+    rng = np.random.default_rng(seed)
+    return rng.random((n_rows, 150)) < means[rng.integers(3, size=n_rows)]
+
+
+X, NEW = topics(80, 1), topics(300, 2)
+
+
+def n_trained_on(model):
+    return getattr(model, "layers_", [model])[-1]._rbm.training.statistics.n_rows
+
+
+@pytest.mark.filterwarnings("error")
+def test_it_keeps_the_model_from_before_the_overfitting():
+    stopped = bc.BernoulliRBM(64, n_sweeps=1, random_state=0).fit(X)
+    unstopped = bc.BernoulliRBM(64, n_sweeps=1, n_iter=1000, random_state=0).fit(X)
+    independent = bc.BernoulliRBM(64, n_iter=0, random_state=0).fit(X)
+    assert stopped.n_iter_ < 1000
+    assert unstopped.score(NEW) < independent.score(NEW) < stopped.score(NEW) - 10
+
+
+def test_validation_rows_that_show_overfitting_warn():
+    with pytest.warns(ConvergenceWarning, match="overfitted"):
+        bc.BernoulliRBM(64, n_sweeps=1, n_iter=1000, random_state=0).fit(X, X_val=NEW)
+
+
+@pytest.mark.parametrize(
+    ("settings", "n_rows", "n_expected"),
+    [
+        ({}, 80, 72),
+        ({}, 40, 40),
+        ({}, 30_000, 29_000),
+        ({"validation_fraction": 0.25}, 80, 60),
+        ({"early_stopping": False}, 80, 80),
+        ({"n_iter": 3}, 80, 80),
+        ({"n_iter": 3, "early_stopping": True}, 40, 36),
+    ],
+)
+@pytest.mark.parametrize(
+    "model", [bc.BernoulliRBM(2), bc.RBMClassifier(2), bc.DBN((2, 2))], ids=repr
+)
+def test_the_rows_that_are_held_out(model, settings, n_rows, n_expected):
+    model = type(model)(**model.get_params() | settings)
+    model.fit(np.resize(every.X, (n_rows, 16)), np.arange(n_rows) % 2, callback=lambda *_: True)
+    assert abs(n_trained_on(model) - n_expected) <= 1
+
+
+def test_given_validation_rows_take_their_place():
+    assert n_trained_on(bc.BernoulliRBM(2, n_sweeps=1).fit(X, X_val=NEW)) == len(X)
+
+
+def test_a_classifier_on_few_wide_rows_is_not_far_worse_than_the_prior():
+    rng = np.random.default_rng(0)
+    rows, y = rng.random((1230, 2000)) < 0.05, rng.random(1230) < 0.1
+    model = bc.RBMClassifier(100, random_state=0).fit(rows[:230], y[:230])
+    prior = log_loss(y[230:], np.full(1000, y[:230].mean()))
+    assert model.n_iter_ < 300
+    assert log_loss(y[230:], model.predict_proba(rows[230:])) < 1.2 * prior
+
+
+@pytest.mark.parametrize("share_done", [0.1, 0.9])
+def test_a_fit_resumes_exactly_before_and_while_it_settles(share_done, tmp_path):
+    def new():
+        return bc.BernoulliRBM(32, batch_size=10, random_state=0)
+
+    def interrupt(model, epoch):
+        if epoch == int(share_done * unbroken.n_iter_):
+            assert bool(model._rbm.best.settling) == (share_done > 0.5)
+            raise KeyboardInterrupt
+
+    unbroken, path = new().fit(X), tmp_path / "fit"
+    with pytest.raises(KeyboardInterrupt):
+        new().fit(X, checkpoint=path, callback=interrupt)
+    assert every.state(new().fit(X, checkpoint=path)) == every.state(unbroken)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"early_stopping": "yes"}, "early_stopping must be 'auto' or True or False, got 'yes'"),
+        ({"validation_fraction": 1}, "validation_fraction must be .*got 1"),
+        ({"early_stopping": True, "validation_fraction": 0.001}, "holds out none of the 80 rows"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(ValueError, match=message):
+        bc.BernoulliRBM(**settings).fit(X)
