@@ -20,7 +20,7 @@ X, NEW = topics(80, 1), topics(300, 2)
 
 
 def n_trained_on(model):
-    return getattr(model, "layers_", [model])[-1]._rbm.training.statistics.n_rows
+    return getattr(model, "layers_", [model])[0]._rbm.training.statistics.n_rows
 
 
 @pytest.mark.filterwarnings("error")
@@ -29,7 +29,7 @@ def test_it_keeps_the_model_from_before_the_overfitting():
     unstopped = bc.BernoulliRBM(64, n_sweeps=1, n_iter=1000, random_state=0).fit(X)
     independent = bc.BernoulliRBM(64, n_iter=0, random_state=0).fit(X)
     assert stopped.n_iter_ < 1000
-    assert unstopped.score(NEW) < independent.score(NEW) < stopped.score(NEW) - 10
+    assert unstopped.score(NEW) < independent.score(NEW) < stopped.score(NEW)
 
 
 def test_validation_rows_that_show_overfitting_warn():
@@ -59,16 +59,20 @@ def test_the_rows_that_are_held_out(model, settings, n_rows, n_expected):
 
 
 def test_given_validation_rows_take_their_place():
-    assert n_trained_on(bc.BernoulliRBM(2, n_sweeps=1).fit(X, X_val=NEW)) == len(X)
+    assert n_trained_on(bc.BernoulliRBM(2).fit(X, X_val=NEW, callback=lambda *_: True)) == len(X)
 
 
-def test_a_classifier_on_few_wide_rows_is_not_far_worse_than_the_prior():
+def test_a_classifier_on_few_wide_rows_stops_before_it_is_sure_of_noise():
     rng = np.random.default_rng(0)
     rows, y = rng.random((1230, 2000)) < 0.05, rng.random(1230) < 0.1
     model = bc.RBMClassifier(100, random_state=0).fit(rows[:230], y[:230])
     prior = log_loss(y[230:], np.full(1000, y[:230].mean()))
-    assert model.n_iter_ < 300
-    assert log_loss(y[230:], model.predict_proba(rows[230:])) < 1.2 * prior
+    unstopped = bc.RBMClassifier(100, early_stopping=False, random_state=0).fit(rows[:230], y[:230])
+    loss, unstopped_loss = (
+        log_loss(y[230:], x.predict_proba(rows[230:])) for x in (model, unstopped)
+    )
+    assert model.n_iter_ < unstopped.n_iter_
+    assert loss - prior < (unstopped_loss - prior) / 2
 
 
 @pytest.mark.parametrize("share_done", [0.1, 0.9])

@@ -94,7 +94,7 @@ _SIGNS = {
     "The model has a false mode, with more mass than the data gives it": {
         "outliers": "{:.0%} of the samples lie far from every row",
         "drift": "chains that start from the rows end with {:.2f} times their activity",
-        "log_z_gap": "annealing finds e^{:.0f} times the mass that lies around the rows",
+        "log_z_gap": "it has e^{:.0f} times the mass that lies around the rows",
     },
     "The modes have the wrong weights": {
         "cluster_gap": "{:.0%} of the samples would have to move to another cluster of the data"

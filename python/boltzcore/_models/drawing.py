@@ -39,7 +39,8 @@ def draw(
     if warns and n_samples >= mixing.FEWEST_CHAINS and not is_weighted(rbm, n_threads):
         n, n_more = min(n_samples, mixing.N_CHAINS), n_sweeps // 4 + 1
         groups = None if classes is None else classes[:n]
-        if memory(network, samples[:n], n_more, seed ^ 1, n_threads, groups) > mixing.limit(n):
+        checked = _half_scattered(network, samples[:n], n_more, rng, n_threads, groups)
+        if memory(network, checked, n_more, seed ^ 1, n_threads, groups) > mixing.limit(n):
             warn(
                 f"The samples may come in the wrong proportions: their chains remember their place "
                 f"after {n_more} more sweeps, and the model has no weighted samples to start them "
@@ -88,6 +89,27 @@ def sweep(
     return sampling.gibbs(
         network, matrix, n_sweeps, seed, n_threads, classes=classes, keep_labels=keep_labels
     )
+
+
+def _half_scattered(
+    network: Network,
+    samples: np.ndarray,
+    n_sweeps: int,
+    rng: np.random.Generator,
+    n_threads: int,
+    classes: np.ndarray | None,
+) -> np.ndarray:
+    """Every other sample gives way to a chain from random hidden units, since chains that have
+    all cooled into one mode would seem to mix."""
+    n, seed = len(samples[::2]), int(rng.integers(2**63))
+    H = rng.random((n, network.n_hidden)) < rng.random((n, 1))
+    starts = sampling.as_data(network, sampling.sample_visible(network, view(H), seed, n_threads))
+    ends = sweep(
+        network, starts, n_sweeps, seed, n_threads, None if classes is None else classes[::2]
+    )
+    rows = samples.copy()
+    rows[::2] = sampling.as_data(network, ends)
+    return rows
 
 
 def _starts(

@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from .._checks import check_int
 from .._data.matrix import view
 from .._diagnosis.likeness import FEWEST_ROWS, Likeness, rows_to_compare
 from .._diagnosis.report import Diagnosis, Figure, report
 from .._engine import inference, likelihood, mixing, sampling
+from .._engine.network import Network
 from .._engine.rows import Rows
 from .._training import scores
 from .._training.state import FittedRBM
@@ -58,6 +60,7 @@ def diagnose(
             likelihood.anneal(top.network, start, N_RUNS, 3 * n_sweeps, seed, n_threads).value
             for start in (None, rows)
         )
+        forward = max(forward, _heaviest_state(top.network, min(n_sweeps, 20), seed, n_threads))
         figures["log_z_gap"] = Figure(forward - reverse, highest=MOST_GAP)
     return report(figures, likeness.pictures(), REMEDY)
 
@@ -68,9 +71,20 @@ def _gains(rbm: FittedRBM, rows: Rows, n_threads: int) -> dict[str, Figure]:
         X = rows.gathered(n_threads).X
         likeliest = inference.log_posterior(rbm.network, view(X), n_threads).argmax(axis=1)
         rows = replace(Rows.of(X), classes=likeliest.astype(np.int32))
-    gains = scores.gains(rbm.network, rows, n_threads)
-    lowest, figures = scores.lowest_sound_mean(gains), {}
-    if rbm.training and rbm.training.gain is not None:
-        figures["training_gain"] = Figure(*rbm.training.gain)
-        lowest += LEAST_GAIN_SHARE * max(0, rbm.training.gain[0])
-    return figures | {"gain": Figure(gains.mean(), lowest)}
+    gain = scores.gain(rbm.network, rows, n_threads)
+    if not rbm.training or not rbm.training.gain:
+        return {"gain": gain}
+    own = Figure(*rbm.training.gain)
+    lowest = gain.lowest + LEAST_GAIN_SHARE * max(0, own.value)
+    return {"training_gain": own, "gain": Figure(gain.value, lowest)}
+
+
+def _heaviest_state(network: Network, n_sweeps: int, seed: int, n_threads: int) -> float:
+    """A lower bound on log Z. It finds a narrow mode that one hidden unit holds, which annealing
+    passes by, from chains that each start with one unit on."""
+    if not all(np.isfinite(units.log2_states()) for units in network.feature_units):
+        return -np.inf  # a state's weight is then a density, which bounds nothing
+    H = sp.eye_array(network.n_hidden, format="csr", dtype=np.float32)
+    starts = sampling.sample_visible(network, view(H), seed, n_threads)
+    ends = sampling.gibbs(network, view(starts), n_sweeps, seed, n_threads)
+    return float(-inference.energies(network, view(ends), None, n_threads).min())

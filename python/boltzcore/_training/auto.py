@@ -14,6 +14,7 @@ from .._engine.units import Profile, Units
 from .arguments import Arguments, Ramp
 
 MOST_RATE = 2.0  # of a generative fit, however little its steps seem to change
+MOST_WEIGHT = 0.01  # of a hybrid's generative term
 BIAS_FACTOR = 0.6
 RESTART_CHANCE = 0.003  # in a step, of a long-running chain that runs beside a pool
 N_AXES = 16  # that whitening follows
@@ -151,7 +152,7 @@ def generative_weight(total_variance: float, profiles: list[Profile]) -> float:
     The weight is zero for values that the units cannot produce, where log p(x) means nothing.
     """
     out_of_range = any(profile.lengths.max() > 1 + 1e-5 for profile in profiles)
-    return 0.0 if out_of_range else min(0.01, 0.3 / total_variance)
+    return 0.0 if out_of_range else min(MOST_WEIGHT, 0.3 / total_variance)
 
 
 def prefers_thinned(hazards: np.ndarray | None) -> bool:

@@ -155,6 +155,9 @@ def make_plan(
         generative = auto.generative_weight(total_variance, profiles)
     is_measured = not arguments.learning_rate and not arguments.discriminative
     radius = auto.radius(total_variance, has_pool=pool_size > 0) if is_measured else math.inf
+    if arguments.discriminative and generative > auto.MOST_WEIGHT and not arguments.learning_rate:
+        # The rate that suits the labels is too high for so much of the generative term.
+        radius = auto.radius(total_variance, has_pool=False) / generative
     if n_classes:
         size = auto.label_step_size(arguments, total_variance, radius)
         n_labels = n_classes * arguments.units_per_class

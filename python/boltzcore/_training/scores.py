@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._diagnosis.report import Figure
 from .._engine import inference
 from .._engine.network import Network
 from .._engine.rows import Rows, stacked
@@ -12,18 +13,18 @@ from .streams import VOTES
 N_SITES = 256
 
 
-def gains(network: Network, rows: Rows, n_threads: int) -> np.ndarray:
-    """How far each row's pseudo-likelihood, given any label, is above independent columns'."""
+def gain(network: Network, rows: Rows, n_threads: int, slack: float = 0) -> Figure:
+    """How far the rows' pseudo-likelihood, given any label, is above independent columns'.
+
+    It is unsound if it is a loss beyond chance, and beyond this `slack` of their own score.
+    """
     rows, sites = rows.gathered(n_threads), inference.site_weights(network, N_SITES)
-    own = inference.pseudo_likelihood(network, rows.matrix, sites, n_threads, rows.classes)
-    return own - inference.pseudo_likelihood(network.independent, rows.matrix, sites, n_threads)
-
-
-def lowest_sound_mean(gains: np.ndarray) -> float:
-    """Below it, their mean is a loss beyond chance. A model that has learned nothing gains 0."""
-    if len(gains) < 5:
-        return -np.inf
-    return float(-0.5 - 3 * gains.std(ddof=1) / np.sqrt(len(gains)))
+    plain = inference.pseudo_likelihood(network.independent, rows.matrix, sites, n_threads)
+    gains = (
+        inference.pseudo_likelihood(network, rows.matrix, sites, n_threads, rows.classes) - plain
+    )
+    chance = 3 * gains.std() / np.sqrt(len(gains) - 1) if len(gains) >= 5 else np.inf
+    return Figure(float(gains.mean()), float(-0.5 - chance - slack * abs(plain.mean())))
 
 
 def class_scores(rbm: FittedRBM, arguments: Arguments, rows: Rows) -> tuple[float, float]:

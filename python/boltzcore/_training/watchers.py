@@ -22,6 +22,7 @@ from .state import FittedRBM
 from .stopping import Validation
 
 N_CHECKED_ROWS = 32
+SLACK = 0.15  # what random weights may cost a model that has hardly been trained
 
 
 def rbm_stage(name: str, rbm: FittedRBM, plan: Plan, train: Rows, validation: Rows | None) -> Stage:
@@ -103,8 +104,7 @@ class Collapse(Watcher):
 
     def _gain(self, rows: Rows) -> Figure:
         sample = rows.evenly_spaced(N_CHECKED_ROWS)
-        gains = scores.gains(self.rbm.network, sample, self.arguments.n_threads)
-        return Figure(float(gains.mean()), scores.lowest_sound_mean(gains))
+        return scores.gain(self.rbm.network, sample, self.arguments.n_threads, SLACK)
 
 
 class ConstantFeatures(Watcher):
