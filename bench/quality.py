@@ -77,7 +77,9 @@ def samplers():
     for name, n_hidden in [("sparse 2", 500), ("text", 256)]:
         X, _, X_test, _ = load(name).first(30_000, 300)
         for sampler, n_iter in [("gibbs", 3), ("thinned", 3), ("thinned", 5)]:
-            rbm = bc.BernoulliRBM(n_hidden, sampler=sampler, n_iter=n_iter, random_state=0).fit(X)
+            rbm = bc.BernoulliRBM(
+                n_hidden, sampler=sampler, n_iter=n_iter, n_sweeps=1, random_state=0
+            ).fit(X)
             seconds = rbm.history_["seconds"].sum()
             yield f"{name}, {sampler}, {n_iter} epochs in {seconds:.1f} s: {rbm.score(X_test):.1f}"
 

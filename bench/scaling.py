@@ -18,7 +18,9 @@ from bench._workloads import load, mnist_images
 
 
 def fit_task(X, n_hidden, **settings):
-    return Task(partial(bc.BernoulliRBM(n_hidden, n_iter=3, random_state=0, **settings).fit, X))
+    return Task(
+        partial(bc.BernoulliRBM(n_hidden, n_iter=3, n_sweeps=1, random_state=0, **settings).fit, X)
+    )
 
 
 def time_ratio(first, second, repeats=5):

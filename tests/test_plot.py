@@ -92,3 +92,14 @@ def test_bad_arguments_are_named_and_open_no_figure():
     with pytest.raises(NotFittedError):
         plot.filters(bc.WhatWhereEncoder())
     assert not pyplot.get_fignums()
+
+
+def test_a_diagnosis_shows_the_data_beside_the_samples():
+    X = np.random.default_rng(0).random((50, 4)) < [0.1, 0.3, 0.6, 0.9]
+    diagnosis = bc.BernoulliRBM(2, n_iter=1).fit(X).diagnose(X, n_samples=20, n_sweeps=2)
+    means, covariances, _, components = plot.diagnosis(diagnosis)
+    assert np.allclose(means.lines[0].get_xdata(), X.mean(axis=0))
+    assert len(covariances.lines[0].get_xdata()) == 6
+    assert [len(line.get_xdata()) for line in components.lines] == [50, 20]
+    with pytest.raises(ValueError, match="diagnosis must come from diagnose"):
+        plot.diagnosis(X)

@@ -4,7 +4,7 @@ from sklearn.linear_model import LogisticRegression
 
 from bench.thesis.lab import HEADER, accuracies, beside, percent, scores, steps
 
-TEXTBOOK = {"centered": False, "precondition": False}
+TEXTBOOK = {"centered": False, "precondition": False, "n_sweeps": 1}
 
 
 def with_zero_biases(model, data):

@@ -45,7 +45,9 @@ def pseudo_likelihood(lab):
     }
     for number, settings in sweeps.items():
         models = {
-            label: lab.model(bc.BernoulliRBM, n, n_iter=10, **own).fit(X, X_val=held_out)
+            label: lab.model(bc.BernoulliRBM, n, n_iter=10, n_sweeps=1, **own).fit(
+                X, X_val=held_out
+            )
             for label, (n, own) in steps(settings.items())
         }
         title = f"Figure {number}: held-out pseudo-likelihood"

@@ -49,9 +49,10 @@ class RBMClassifier(ClassifierMixin, Estimator):
     prediction : {"free_energy", "mean_field", "gibbs"}
         The exact posterior; the label units' means given hidden probabilities found without a
         label; or the label units' votes over Gibbs sweeps with the features clamped.
-    early_stopping : bool
-        Stop when validation accuracy (at a tie, log-loss) has not improved for `n_iter_no_change`
-        epochs, and keep the best epoch. Without `X_val`, a `validation_fraction` is held out.
+    early_stopping : "auto" or bool
+        "auto" is as in `BernoulliRBM`, by the objective on held-out rows. True stops when their
+        accuracy (at a tie, log-loss) has not improved for `n_iter_no_change` epochs, and keeps the
+        best epoch.
 
     Attributes
     ----------

@@ -372,18 +372,25 @@ class BernoulliRBM(RBM):
     n_components : int
         Hidden units.
     learning_rate : "auto" or schedule
-        Multiplies the mean gradient of a batch. "auto" starts at a rate that suits the data and
-        the model, and falls towards 0.
+        Multiplies the mean gradient of a batch. "auto" measures how far each step moves the model,
+        holds that to a bound, and falls towards 0. A given rate stays as given.
     batch_size : int
         Rows in each update.
     n_iter : "auto" or int
-        Epochs. "auto" is 10, or more if a small data set needs them to get enough updates.
+        Epochs. "auto" trains for as long as held-out rows gain, within a budget of work.
+    early_stopping : "auto" or bool
+        Stop when the score of `X_val`, or else of held-out rows, no longer rises, and keep the best
+        model. "auto" does so if `n_iter` is "auto" and five rows or more can be held out.
+    validation_fraction : "auto" or float
+        The share of the rows to hold out. "auto" is a tenth, and at most 1,000 rows unless
+        `early_stopping` is True.
     algorithm : {"pcd", "cd", "pt"}
         Persistent chains, chains that start from each batch, or parallel tempering.
-    n_sweeps : int or schedule
-        The k of CD-k and PCD-k.
-    n_chains : int or None
-        Persistent chains; `batch_size` by default.
+    n_sweeps : "auto", int or schedule
+        The k of CD-k and PCD-k. "auto" takes up to 3 while chains are slow to move. Persistent
+        chains run beside a pool of weighted samples, unless this is 1: the quickest, plain rule.
+    n_chains : "auto", int or None
+        Persistent chains. "auto" and None are `batch_size`, or 100 if the rows are fewer.
     n_temperatures : int
         Levels of parallel tempering.
     momentum, weight_decay : schedule
@@ -391,7 +398,7 @@ class BernoulliRBM(RBM):
     centered : bool
         Take the gradient about the units' means, so that flipping every bit changes nothing.
     precondition : bool
-        Give rare features larger steps.
+        Give rare features larger steps. With an automatic rate, also whiten the hidden signals.
     sampler : {"auto", "gibbs", "thinned"}
         How training draws the visible units. The cost of "thinned" follows the non-zeros, and
         "auto" takes it for persistent chains on wide, sparse data.
@@ -401,7 +408,8 @@ class BernoulliRBM(RBM):
         Make `fit` train on from the current state.
     history_rows : "auto" or int
         The rows that ``history_`` scores after each epoch; 0 turns its scores off. "auto" is 100
-        of `X_val`, or else as few of X as keep the scores a small part of the fit.
+        of `X_val`, or else as few of X as keep the scores a small part of the fit. A
+        generative fit that stops early scores up to 1,000 of its validation rows instead.
     n_threads : int or None
         All usable cores by default. Results do not depend on it.
     random_state : int, RandomState, Generator or None

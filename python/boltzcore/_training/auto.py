@@ -13,7 +13,6 @@ from .._data.statistics import ColumnStatistics
 from .._engine.units import Profile, Units
 from .arguments import Arguments, Ramp
 
-MOST_RATE = 2.0  # of a generative fit, however little its steps seem to change
 MOST_WEIGHT = 0.01  # of a hybrid's generative term
 BIAS_FACTOR = 0.6
 RESTART_CHANCE = 0.003  # in a step, of a long-running chain that runs beside a pool

@@ -155,9 +155,11 @@ def make_plan(
         generative = auto.generative_weight(total_variance, profiles)
     is_measured = not arguments.learning_rate and not arguments.discriminative
     radius = auto.radius(total_variance, has_pool=pool_size > 0) if is_measured else math.inf
-    if arguments.discriminative and generative > auto.MOST_WEIGHT and not arguments.learning_rate:
-        # The rate that suits the labels is too high for so much of the generative term.
-        radius = auto.radius(total_variance, has_pool=False) / generative
+    rate = min(block.most_rate for block in units)
+    if arguments.discriminative:
+        rate = min(auto.discriminative_rate(total_variance), rate / max(generative, 1e-9))
+        if generative > auto.MOST_WEIGHT and not arguments.learning_rate:  # as unstable as alone
+            radius = auto.radius(total_variance, has_pool=False) / generative
     if n_classes:
         size = auto.label_step_size(arguments, total_variance, radius)
         n_labels = n_classes * arguments.units_per_class
@@ -178,7 +180,7 @@ def make_plan(
         pool_size=pool_size,
         round_length=auto.round_length(len(statistics.sums), batch_size * n_entries),
         generative=generative,
-        auto_rate=auto.MOST_RATE if is_measured else auto.discriminative_rate(total_variance),
+        auto_rate=rate,
         radius=radius,
     )
 

@@ -46,6 +46,8 @@ class Units(ABC):
 
     name: ClassVar[str]  # to the core, in files, and as a classifier's `visible`
     is_standardized: ClassVar[bool] = False  # the engine's values are not the data's
+    # The highest automatic rate of a generative term, however little its steps seem to change.
+    most_rate: ClassVar[float] = 2.0
     # The first bias of the hidden units. Sweeps are quicker with few of them on.
     hidden_start: ClassVar[float] = -2.0
     # The training rows that take ten times as long as the scoring of one.
