@@ -116,7 +116,7 @@ def energy_traces(
     return ax
 
 
-def diagnosis(diagnosis: Diagnosis, *, ax: Sequence[Axes] | None = None) -> Sequence[Axes]:
+def diagnosis(diagnosis: Diagnosis, *, ax: Any = None) -> Any:
     """A model's samples beside its data, on four axes.
 
     They show the columns' means, their covariances, the activity of each row and the data's first
