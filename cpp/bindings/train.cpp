@@ -47,6 +47,7 @@ StepSettings settings_of(Views& views, py::handle object, const Network& net) {
           real("discriminative"),
           real("generative"),
           count("batch_size"),
+          count("full_step_rows"),
           count("n_sweeps"),
           object.attr("persistent").cast<bool>(),
           count("n_temperatures"),

@@ -86,7 +86,8 @@ class Trainer {
       const float weight = settings_.persistent ? mean_weight : data_.weight(c);
       chain_weights_[c] = -settings_.generative * weight / n_chains;
     }
-    learner_.begin_step(n + n_chains, trust_ ? trust_->share() / first_share_ : 1);
+    const float fullness = std::min(1.f, float(n) / settings_.full_step_rows);
+    learner_.begin_step(n + n_chains, fullness * (trust_ ? trust_->share() / first_share_ : 1));
     positive_.resize(n, net_.width());
     negative_.resize(n_chains, net_.width());
     class_weights_.resize(n, net_.n_classes);

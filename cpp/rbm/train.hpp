@@ -15,6 +15,7 @@ struct StepSettings {
   float restart_chance = 0;  // at each step, that one of the others restarts from a row
   float discriminative = 0, generative = 1;
   int batch_size = 100;
+  int full_step_rows = 1;  // a batch of fewer rows takes that share of a step
   int n_sweeps = 1;
   bool persistent = true;  // otherwise chains start from each batch, and lack what it lacks
   int n_temperatures = 1;  // above 1, persistent chains are tempered

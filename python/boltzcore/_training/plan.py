@@ -21,6 +21,7 @@ class StepSettings:
 
     learning_rate: float
     batch_size: int
+    full_step_rows: int = 1
     momentum: float = 0.0
     weight_decay: float = 0.0
     variance_rate: float = 0.0
@@ -85,15 +86,18 @@ class Plan:
         momentum = arguments.momentum.at(*when)
         left = share * self.rate_left(epoch)
         if arguments.learning_rate:
-            rate = share * arguments.learning_rate.at(*when)
+            rate, full_step_rows = share * arguments.learning_rate.at(*when), 1
         else:  # momentum lengthens each step
             rate = self.auto_rate * left * auto.batch_factor(self.batch_size) * (1 - momentum)
+            # The few rows that are left for an epoch's last batch must not weigh more than others.
+            full_step_rows = min(self.batch_size, self.statistics.n_rows)
         n_sweeps = min(n_sweeps, self.most_sweeps)
         n_sweeps = round(arguments.n_sweeps.at(*when)) if arguments.n_sweeps else n_sweeps
         pool_share, pool_sweeps = auto.pool_work(left, n_sweeps) if self.pool_size else (0.0, 0)
         return StepSettings(
             rate,
             self.batch_size,
+            full_step_rows,
             momentum=momentum,
             weight_decay=arguments.weight_decay.at(*when),
             variance_rate=rate / 2 / (1 - momentum) if arguments.learn_variance else 0.0,
