@@ -21,7 +21,7 @@ FULL_RATE = 1e-3  # below this learning rate, a model follows such a scale only 
 class GaussianUnits(Units):
     name = "gaussian"
     is_standardized = True
-    most_rate = 0.15  # chains that overshoot have no bound, and the probe rows see that too late
+    most_rate = 0.4  # chains that overshoot have no bound, and the probe rows see that too late
     rows_per_score = 120
 
     shift: np.ndarray
