@@ -163,8 +163,9 @@ class RBMClassifier(ClassifierMixin, Estimator):
     ) -> np.ndarray:
         """Features drawn as in `BernoulliRBM.sample`, of shape (n_samples, n_features).
 
-        `y` clamps the label: one for all the samples, or one for each. Good samples need the
-        generative objective.
+        `y` clamps the label: one for all the samples, or one for each. Without it, and if the
+        chains can neither cross between classes nor start from weighted samples, labels are drawn
+        by their shares of the training rows. Good samples need the generative objective.
         """
         network, n_sweeps, classes = rbm_of(self).network, check_int("n_sweeps", n_sweeps), None
         n_samples = sampling.check_n_samples(n_samples, network.n_features)

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .._data.matrix import view
 from .._engine import inference, mixing, sampling
 from .._engine.network import Network
-from .._engine.pool import Pool, effective_share, evened, resample
+from .._engine.pool import effective_share, evened, resample
 from .._training.state import FittedRBM
 from .._warnings import warn
 
@@ -25,16 +25,28 @@ def draw(
     *,
     warns: bool = True,
 ) -> np.ndarray:
-    """Features in the data's own units. `classes` clamps each sample's label."""
-    network, rng = rbm.network, np.random.default_rng(seed)
-    if rbm.training and rbm.training.pool:
-        starts = _starts(network, rbm.training.pool, n_samples, classes, rng, n_threads)
-        ends = sweep(network, starts, n_sweeps, seed, n_threads, classes)
+    """Features in the data's own units. `classes` clamps each sample's label.
+
+    Chains start from the pool. Without one they cool from no weights, unless they would then be
+    caught in a class: those take the training rows' classes, and start from the training chains.
+    """
+    network, training, rng = rbm.network, rbm.training, np.random.default_rng(seed)
+    pool, counts = (training.pool, training.class_counts) if training else (None, np.zeros(0))
+    rows = weights = None  # to start from
+    if pool:
+        rows = pool.members[:, : network.n_features]
+        weights = evened(pool.log_weights(network.unlabelled, n_threads))
+    elif training and counts.any() and _labels_stick(network, n_sweeps, seed, n_threads):
+        if classes is None:
+            classes = rng.choice(len(counts), n_samples, p=counts / counts.sum()).astype(np.int32)
+        if (chains := training.chains).visible.nnz:
+            rows = sampling.as_data(network, chains.visible[: chains.n_chains], like=chains.visible)
+            weights = np.ones(chains.n_chains)
+    if weights is None:
+        ends = _cooled(network, n_samples, n_sweeps, seed, n_threads, classes)
     else:
-        is_clamped = classes is not None
-        ends = sampling.gibbs(
-            network, n_samples, n_sweeps, seed, n_threads, classes=classes, keep_labels=is_clamped
-        )
+        starts = _starts(network, rows, weights, n_samples, classes, rng, n_threads)
+        ends = sweep(network, starts, n_sweeps, seed, n_threads, classes)
     samples = sampling.as_data(network, ends)
     if warns and n_samples >= mixing.FEWEST_CHAINS and not is_weighted(rbm, n_threads):
         n, n_more = min(n_samples, mixing.N_CHAINS), n_sweeps // 4 + 1
@@ -44,7 +56,8 @@ def draw(
             warn(
                 f"The samples may come in the wrong proportions: their chains remember their place "
                 f"after {n_more} more sweeps, and the model has no weighted samples to start them "
-                "from. Raise n_sweeps, or fit a generative model on the defaults, which keep some.",
+                "from. Raise n_sweeps, or fit an RBM without labels on the defaults, which keep "
+                "some.",
                 ConvergenceWarning,
             )
     return samples
@@ -91,6 +104,22 @@ def sweep(
     )
 
 
+def _cooled(
+    network: Network, n: int, n_sweeps: int, seed: int, n_threads: int, classes: np.ndarray | None
+) -> sp.csr_array:
+    return sampling.gibbs(
+        network, n, n_sweeps, seed, n_threads, classes=classes, keep_labels=classes is not None
+    )
+
+
+def _labels_stick(network: Network, n_sweeps: int, seed: int, n_threads: int) -> bool:
+    """Whether chains stay in their class once it is let go. Then they cannot weigh the classes."""
+    n, n_sweeps = mixing.N_CHAINS, n_sweeps // 4 + 1
+    classes = np.arange(n, dtype=np.int32) % network.n_classes
+    rows = sampling.as_data(network, _cooled(network, n, n_sweeps, seed ^ 2, n_threads, classes))
+    return memory(network, rows, n_sweeps, seed ^ 3, n_threads) > mixing.limit(n)
+
+
 def _half_scattered(
     network: Network,
     samples: np.ndarray,
@@ -104,9 +133,8 @@ def _half_scattered(
     n, seed = len(samples[::2]), int(rng.integers(2**63))
     H = rng.random((n, network.n_hidden)) < rng.random((n, 1))
     starts = sampling.as_data(network, sampling.sample_visible(network, view(H), seed, n_threads))
-    ends = sweep(
-        network, starts, n_sweeps, seed, n_threads, None if classes is None else classes[::2]
-    )
+    own_classes = None if classes is None else classes[::2].copy()
+    ends = sweep(network, starts, n_sweeps, seed, n_threads, own_classes)
     rows = samples.copy()
     rows[::2] = sampling.as_data(network, ends)
     return rows
@@ -114,20 +142,19 @@ def _half_scattered(
 
 def _starts(
     network: Network,
-    pool: Pool,
+    rows: sp.csr_array,
+    weights: np.ndarray,
     n_samples: int,
     classes: np.ndarray | None,
     rng: np.random.Generator,
     n_threads: int,
 ) -> sp.csr_array:
-    """The features of members of the pool, drawn by their weights given each sample's class."""
-    members = pool.members[:, : network.n_features]
-    weights = evened(pool.log_weights(network.unlabelled, n_threads))
+    """Rows drawn by their weights, given each sample's class."""
     if classes is None:
-        return members[rng.permutation(resample(weights, n_samples, rng))]
-    log_posterior = inference.log_posterior(network, view(members), n_threads)
+        return rows[rng.permutation(resample(weights, n_samples, rng))]
+    log_posterior = inference.log_posterior(network, view(rows), n_threads)
     given_class = softmax(np.log(weights + 1e-300)[:, None] + log_posterior, axis=0)
     chosen = np.empty(n_samples, int)
     for number, count in zip(*np.unique(classes, return_counts=True), strict=True):
         chosen[classes == number] = rng.permutation(resample(given_class[:, number], count, rng))
-    return members[chosen]
+    return rows[chosen]

@@ -116,7 +116,8 @@ def _training(old: Attributes, network: State, arguments: Attributes) -> State:
             state["n_temperatures"] = int(arguments["n_temperatures"])
     state["velocity"] = velocity and _parameters(network["blocks"], n_hidden, **velocity)
     state |= dict.fromkeys(["hidden_axes", "pool", "earlier_hidden", "gain"])
-    state |= {"rate_share": np.zeros(1, np.float32), "n_sweeps": 1}
+    state |= {"rate_share": np.zeros(1, np.float32), "n_sweeps": 1, "earlier_pools": []}
+    state["class_counts"] = np.zeros(network["n_classes"])
     return state | old  # anything else is refused with the state
 
 
@@ -150,9 +151,8 @@ def _rbm(old: Attributes) -> State | None:
     state = network | {"history_": old.pop("history_", {}), "n_iter_": old.pop("n_iter_", 0)}
     state |= {"training": training and _training(training, network, old), "best": None}
     if best is not None:
-        state["best"] = {"epoch": best[0], "merit": best[1], "pool": None, "settling": None} | best[
-            2
-        ]
+        epoch, merit, parameters = best
+        state["best"] = parameters | dict(epoch=epoch, merit=merit, pool=None, settling=None)
     if network["n_classes"]:
         state |= _take(old, "classes_")
     is_checked = old["_unfinished"] and not old["warm_start"]

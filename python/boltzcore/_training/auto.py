@@ -18,6 +18,10 @@ BIAS_FACTOR = 0.6
 RESTART_CHANCE = 0.003  # in a step, of a long-running chain that runs beside a pool
 N_AXES = 16  # that whitening follows
 MOST_SWEEPS = 3
+LEAST_STEPS = 1500  # of a fit
+SHORT_ROWS = 16  # the total variance up to which a step of 1 nat is long enough
+MOST_RADIUS = 20.0
+POOL_LAG = 8  # rounds
 MOST_HISTORY_ROWS = 100
 MOST_HELD_OUT = 1000
 
@@ -55,7 +59,7 @@ def n_epochs(arguments: Arguments, statistics: ColumnStatistics, n_affordable: f
     else:  # rows with missing groups are cheap, and each tells less
         usual = 30 if statistics.has_missing else 10
     n_batches = math.ceil(statistics.n_rows / arguments.batch_size)
-    n_steps, most = 1500.0, 300
+    n_steps, most = float(LEAST_STEPS), 300
     if arguments.stops_early and not arguments.discriminative:
         affordable = n_affordable / (_sweeps_in_step(2) * arguments.batch_size)
         n_steps, most = np.clip(affordable, n_steps, max(4000, 30 * n_batches)), 1000
@@ -68,6 +72,14 @@ def most_sweeps(n_affordable_in_step: float) -> int:
         k for k in range(MOST_SWEEPS, 1, -1) if _sweeps_in_step(k) <= 1.1 * n_affordable_in_step
     )
     return next(fitting, 1)
+
+
+def suits_pool(arguments: Arguments, total_variance: float, n_steps: float) -> bool:
+    """Its weights cannot follow steps of more than 1 nat. For long rows those are so short that a
+    given rate exceeds them, a few do not go far, and a classifier loses accuracy by them."""
+    is_long = arguments.n_iter is None or n_steps >= LEAST_STEPS
+    is_plain = bool(arguments.learning_rate or arguments.units_per_class)
+    return total_variance <= SHORT_ROWS or (is_long and not is_plain)
 
 
 def affords_pool(n_affordable_in_step: float) -> bool:
@@ -90,11 +102,22 @@ def pool_size(arguments: Arguments, n_chains: int, n_entries: float) -> int:
 def pool_work(rate_left: float, n_sweeps: int) -> tuple[float, int]:
     """The share of the chains that come from the pool, and its sweeps in a round.
 
-    Long steps push against the very members that they draw, which skews the pool's weights. So
-    the pool gets its say, and the sweeps that mend it, as the rate falls from a quarter to 0.
+    Long steps make its weights noisy. So the pool gets its say, and the sweeps that mend it, as the
+    rate falls from a quarter to 0.
     """
     lateness = max(0, 1 - 2 * math.sqrt(rate_left))
     return 0.4 + 0.35 * lateness, round(n_sweeps * (1 + 13 * lateness))
+
+
+def pool_lag(rate_left: float) -> int:
+    """By how many rounds the pool that chains draw from lags behind the newest.
+
+    A step lowers the weights of the very members that it draws, and most in the modes with long
+    rows. The model would answer by starving the other modes. A few rounds on, the members no longer
+    resemble those that are drawn. But old weights cannot follow the first and longest steps, and
+    the last steps must answer to the pool that is kept.
+    """
+    return POOL_LAG if 0.02 < rate_left < 0.45 else 0
 
 
 def round_length(n_features: int, n_batch_entries: float) -> int:
@@ -117,12 +140,21 @@ def rarity_power(arguments: Arguments) -> float:
     return 0.75 if arguments.discriminative else 0.35
 
 
-def radius(total_variance: float, *, has_pool: bool) -> float:
+def radius(total_variance: float, *, has_pool: bool, shakes: bool = False) -> float:
     """Of the trust region: the deviation, in nats, by which a step moves rows' free energies.
 
     Those of longer rows differ more, but the weights of a pool cannot follow more than 1.
     """
-    return 1.0 if has_pool else max(1.0, math.sqrt(total_variance) / 4)
+    if shakes:
+        return min(MOST_RADIUS, total_variance / 4)
+    return 1.0 if has_pool else max(1.0, math.sqrt(total_variance / SHORT_ROWS))
+
+
+def shakes(arguments: Arguments, total_variance: float) -> bool:
+    """Whether to take long steps, unwhitened. A generative classifier of long rows learns its
+    labels well only if these drive its chains from class to class."""
+    is_generative_classifier = bool(arguments.units_per_class) and not arguments.discriminative
+    return is_generative_classifier and total_variance > SHORT_ROWS
 
 
 def discriminative_rate(total_variance: float) -> float:
@@ -134,15 +166,14 @@ def batch_factor(batch_size: int) -> float:
     return min(1, math.sqrt(batch_size / 100), batch_size / 30)
 
 
-def label_step_size(arguments: Arguments, total_variance: float, radius: float) -> float:
-    """A rate that suits a few features would shake a label unit, which every row touches, and one
-    that a trust region allows for many would starve it.
+def label_step_size(arguments: Arguments, total_variance: float) -> float:
+    """A rate that suits a few features would shake a label unit, which every row touches.
 
     The units of one class move together, so they share a step.
     """
     if arguments.discriminative:
         return min(1.0, 0.2 / discriminative_rate(total_variance))
-    return max(1.0, math.sqrt(total_variance) / radius) / arguments.units_per_class
+    return 1 / arguments.units_per_class
 
 
 def generative_weight(total_variance: float, profiles: list[Profile]) -> float:

@@ -92,6 +92,9 @@ def train_steps(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings, 
     assert training
     settings = replace(settings, first_step=training.n_steps)
     training.n_steps += -(-len(rows) // settings.batch_size)
+    if network.n_classes:
+        training.class_counts = training.class_counts + rows.class_counts(network.n_classes)
+    pool = next(iter(training.earlier_pools), training.pool)
     is_bounded, visible, hidden = _core.train.train(
         network,
         optimizer,
@@ -101,8 +104,8 @@ def train_steps(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings, 
         rows.classes,
         rows.weights,
         _probes(rbm, rows) if math.isfinite(plan.radius) else None,
-        view(training.pool.members) if training.pool else None,
-        training.pool.offsets if training.pool else None,
+        view(pool.members) if pool else None,
+        pool.offsets if pool else None,
         view(training.chains.visible),
         view(training.chains.hidden),
         plan.arguments.n_threads,

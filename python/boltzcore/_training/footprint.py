@@ -11,7 +11,7 @@ BYTES_PER_COLUMN = 150  # its statistics, step size and offset, and the arrays t
 BYTES_PER_CHAIN = 2000  # the lists that hold it, however short
 BYTES_PER_BATCH_ENTRY = 12  # in a list and in a dense row
 BYTES_PER_CHAIN_ENTRY = 44  # the same, and the copies that go to the core and come back
-BYTES_PER_POOL_ENTRY = 40  # in the pool, the best epoch's, and the copies of a move
+BYTES_PER_POOL_ENTRY = 104  # in the pool, the earlier ones, and the copies of a move
 BYTES_PER_SORTED_ENTRY = 36  # in the index that sorts a sparse step by column
 
 

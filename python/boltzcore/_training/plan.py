@@ -28,6 +28,7 @@ class StepSettings:
     radius: float = math.inf
     pool_share: float = 0.0
     pool_sweeps: int = 0  # after a round
+    pool_lag: int = 0
     restart_chance: float = 0.0
     discriminative: float = 0.0
     generative: float = 1.0
@@ -55,6 +56,8 @@ class Plan:
     most_sweeps: int  # that "auto" may come to
     pool_size: int
     round_length: int
+    shakes: bool  # see `auto.shakes`
+    n_axes: int  # that whitening follows
     generative: float
     auto_rate: float  # where an automatic learning rate starts, or the most that it may
     radius: float  # where the trust region starts; infinite without one
@@ -67,12 +70,6 @@ class Plan:
     def has_rounds(self) -> bool:
         """Whether anything is measured or moved between the steps of an epoch."""
         return math.isfinite(self.radius) or self.pool_size > 0 or self.most_sweeps > 1
-
-    @property
-    def n_axes(self) -> int:
-        arguments = self.arguments
-        is_whitened = arguments.precondition and not arguments.learning_rate
-        return min(auto.N_AXES, arguments.n_hidden) if is_whitened else 0
 
     def rate_left(self, epoch: int) -> float:
         """The share of its highest value. A pool needs a long tail of short steps."""
@@ -104,6 +101,7 @@ class Plan:
             radius=self.radius * left * auto.batch_factor(self.batch_size),
             pool_share=pool_share,
             pool_sweeps=pool_sweeps,
+            pool_lag=auto.pool_lag(left),
             restart_chance=auto.RESTART_CHANCE,
             discriminative=arguments.discriminative,
             generative=self.generative,
@@ -150,7 +148,11 @@ def make_plan(
     n_chains = arguments.n_chains or auto.n_chains(arguments.batch_size, statistics.n_rows)
     persistent = arguments.algorithm != "cd" and not statistics.has_missing
     n_in_step = n_affordable / (n_steps * n_chains * arguments.n_temperatures)
-    has_pool = persistent and (bool(arguments.n_sweeps) or auto.affords_pool(n_in_step))
+    has_pool = (
+        persistent
+        and auto.suits_pool(arguments, total_variance, math.inf if chunk_rows else n_steps)
+        and (bool(arguments.n_sweeps) or auto.affords_pool(n_in_step))
+    )
     pool_size = auto.pool_size(arguments, n_chains, n_entries) if has_pool else 0
     sweeps_may_rise = persistent and not arguments.discriminative and not arguments.n_sweeps
 
@@ -158,14 +160,17 @@ def make_plan(
     if generative is None:
         generative = auto.generative_weight(total_variance, profiles)
     is_measured = not arguments.learning_rate and not arguments.discriminative
-    radius = auto.radius(total_variance, has_pool=pool_size > 0) if is_measured else math.inf
+    shakes, radius = auto.shakes(arguments, total_variance), math.inf
+    if is_measured:
+        radius = auto.radius(total_variance, has_pool=pool_size > 0, shakes=shakes)
+    is_whitened = arguments.precondition and not arguments.learning_rate and not shakes
     rate = min(block.most_rate for block in units)
     if arguments.discriminative:
         rate = min(auto.discriminative_rate(total_variance), rate / max(generative, 1e-9))
         if generative > auto.MOST_WEIGHT and not arguments.learning_rate:  # as unstable as alone
             radius = auto.radius(total_variance, has_pool=False) / generative
     if n_classes:
-        size = auto.label_step_size(arguments, total_variance, radius)
+        size = auto.label_step_size(arguments, total_variance)
         n_labels = n_classes * arguments.units_per_class
         step_sizes.append(np.full(n_labels, size if arguments.precondition else 1, np.float32))
     return Plan(
@@ -183,6 +188,8 @@ def make_plan(
         most_sweeps=auto.most_sweeps(n_in_step) if sweeps_may_rise else 1,
         pool_size=pool_size,
         round_length=auto.round_length(len(statistics.sums), batch_size * n_entries),
+        shakes=shakes,
+        n_axes=min(auto.N_AXES, arguments.n_hidden) if is_whitened else 0,
         generative=generative,
         auto_rate=rate,
         radius=radius,

@@ -41,7 +41,7 @@ def carried_on(rbm: FittedRBM, plan: Plan, *, is_new: bool = False) -> FittedRBM
             chains.resized(*shape) if chains.n_chains else Chains.all_off(network, *shape)
         )
     if not plan.pool_size:
-        training.pool = None
+        training.pool, training.earlier_pools = None, ()
     elif not training.pool or len(training.pool) < plan.pool_size / 2:
         training.pool = first_pool(network, plan, rbm.streams.fixed(POOL), is_new=is_new)
     if not plan.n_axes:
@@ -130,9 +130,9 @@ def _means(plan: Plan) -> np.ndarray:
 def _first_state(network: Network, plan: Plan) -> TrainingState:
     mean_row = view(network.to_data(_means(plan)[None]))
     (hidden_means,) = _core.infer.hidden_probabilities(network, mean_row, plan.arguments.n_threads)
-    return TrainingState(
-        plan.statistics, _means(plan), padded_copy(hidden_means), Chains.all_off(network)
-    )
+    chains, class_counts = Chains.all_off(network), np.zeros(network.n_classes)
+    offsets = _means(plan), padded_copy(hidden_means)
+    return TrainingState(plan.statistics, *offsets, chains, class_counts)
 
 
 def _at_rest(network: Network) -> ParameterArrays:

@@ -53,12 +53,14 @@ class TrainingState:
     visible_offset: np.ndarray  # the means that the gradient is centred on
     hidden_offset: np.ndarray  # padded
     chains: Chains
+    class_counts: np.ndarray  # of the rows of all the steps so far; empty without labels
     velocity: ParameterArrays | None = None  # of momentum
     n_steps: int = 0  # the mini-batches so far
     hidden_axes: np.ndarray | None = None  # of the whitening, padded
     # The part of an automatic rate that the trust region allows, or 0 before it has measured one.
     rate_share: np.ndarray = field(default_factory=lambda: np.zeros(1, np.float32))
     pool: Pool | None = None
+    earlier_pools: tuple[Pool, ...] = ()  # of the last rounds; chains draw from the first, if any
     n_sweeps: int = 1  # what "auto" has come to
     earlier_hidden: sp.csr_array | None = None  # of the long-running chains, a round ago
     # What the last training rows gained over independent columns, and the least that is sound.
@@ -73,11 +75,13 @@ class TrainingState:
             "visible_chains": self.chains.visible,
             "hidden_chains": self.chains.hidden,
             "n_temperatures": self.chains.n_temperatures,
+            "class_counts": self.class_counts,
             "velocity": self.velocity and self.velocity.state(network),
             "n_steps": self.n_steps,
             "hidden_axes": None if axes is None else axes[:, : network.n_hidden],
             "rate_share": self.rate_share,
             "pool": self.pool and self.pool.state(),
+            "earlier_pools": [pool.state() for pool in self.earlier_pools],
             "n_sweeps": self.n_sweeps,
             "earlier_hidden": self.earlier_hidden,
             "gain": self.gain,
@@ -94,11 +98,13 @@ class TrainingState:
         visible_chains: Any,
         hidden_chains: Any,
         n_temperatures: int,
+        class_counts: np.ndarray,
         velocity: State | None,
         n_steps: int,
         hidden_axes: np.ndarray | None,
         rate_share: np.ndarray,
         pool: State | None,
+        earlier_pools: list[State],
         n_sweeps: int,
         earlier_hidden: Any,
         gain: Any,
@@ -117,11 +123,13 @@ class TrainingState:
             np.array(check_array("visible_offset", visible_offset, np.float32, n_features)),
             padded_copy(check_array("hidden_offset", hidden_offset, np.float32, n_hidden)),
             Chains(sp.csr_array(visible_chains), sp.csr_array(hidden_chains), n_temperatures),
+            check_array("class_counts", class_counts, np.float64, network.n_classes),
             None if velocity is None else ParameterArrays.from_state(velocity, network),
             check_int("n_steps", n_steps, 0, 2**63),
             hidden_axes,
             np.array(check_array("rate_share", rate_share, np.float32, 1)),
             None if pool is None else Pool.from_state(network, **pool),
+            tuple(Pool.from_state(network, **earlier) for earlier in earlier_pools),
             check_int("n_sweeps", n_sweeps),
             None if earlier_hidden is None else sp.csr_array(earlier_hidden),
             None if gain is None else (float(gain[0]), float(gain[1])),

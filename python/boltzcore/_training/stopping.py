@@ -16,6 +16,7 @@ SETTLING_STEPS = 300  # at least
 # An epoch whose score is this near the peak, in nats and as a share of it, is as good. The later
 # of the two is kept, since its rate was lower.
 TOLERANCE, TOLERANCE_SHARE = 0.02, 0.002
+SHAKEN_SHARE = 0.5  # the same, where long steps hide any gain until the rate falls
 
 
 class Validation(Watcher):
@@ -39,6 +40,7 @@ class Validation(Watcher):
         epoch = rbm.n_iter - 1
         peak = (best.epoch, best.merit) if best and not merit > best.merit else (epoch, merit)
         if peak[0] == epoch or self._is_as_good(merit, peak[1]):
+            peak = (epoch, peak[1]) if self.plan.shakes else peak  # patience starts again
             rbm.best = best = None  # frees the old copy first
             rbm.best = BestEpoch(*peak, copy.deepcopy(rbm.network), rbm.training.pool, None)
         if self._has_run_out() and not self.arguments.learning_rate and not self.arguments.patience:
@@ -63,22 +65,23 @@ class Validation(Watcher):
         rbm = self.rbm
         assert rbm.best and rbm.training
         rbm.network, rbm.training.pool = rbm.best.network, rbm.best.pool
+        rbm.training.earlier_pools = ()
 
     def _merit(self) -> tuple[float, ...]:
-        """The objective, with pseudo-likelihood for the features' part. Given a patience, it is
-        accuracy and then log p(y | x), which breaks the ties of imbalanced data."""
+        """The objective, with pseudo-likelihood for the features' part unless the steps are too long
+        for that. Given a patience, it is accuracy and then log p(y | x), which breaks ties."""
         arguments, score = self.arguments, 0.0
         if self.rbm.network.n_classes:
             accuracy, score = class_scores(self.rbm, arguments, self.rows)
             self.rbm.record(validation_accuracy=accuracy)
             if arguments.patience:
                 return accuracy, score
-        if arguments.stops_early and not arguments.discriminative:
+        if arguments.stops_early and not arguments.discriminative and not self.plan.shakes:
             score += self.rbm.history["pseudo_likelihood"][-1]
         return (float(score),)
 
     def _is_as_good(self, merit: tuple[float, ...], peak: tuple[float, ...]) -> bool:
-        margin = TOLERANCE + TOLERANCE_SHARE * abs(peak[0])
+        margin = TOLERANCE + (SHAKEN_SHARE if self.plan.shakes else TOLERANCE_SHARE) * abs(peak[0])
         return not self.arguments.patience and merit[0] > peak[0] - margin
 
     def _patience(self) -> int:

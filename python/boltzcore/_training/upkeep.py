@@ -27,6 +27,8 @@ def keep_up(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings) -> N
     if training.pool:
         rng = np.random.default_rng([settings.seed, POOL, training.n_steps])
         scouts = rows.subset(rng.integers(len(rows), size=int(SCOUT_SHARE * len(training.pool))))
+        earlier = (*training.earlier_pools, training.pool)
+        training.earlier_pools = earlier[max(0, len(earlier) - settings.pool_lag) :]
         training.pool = training.pool.moved_to(
             rbm.network.unlabelled,
             _with_labels(rbm.network, scouts),
