@@ -12,7 +12,7 @@ from .state import BestEpoch, FittedRBM
 
 # Patience is at least this many epochs, this many steps and this share of the epochs so far.
 LEAST_EPOCHS, LEAST_STEPS, PATIENCE_SHARE = 2, 50, 0.4
-SETTLING_STEPS = 300  # at least
+SETTLING_EPOCHS, SETTLING_STEPS = 10, 300  # at least; the rate falls once an epoch
 # An epoch whose score is this near the peak, in nats and as a share of it, is as good. The later
 # of the two is kept, since its rate was lower.
 TOLERANCE, TOLERANCE_SHARE = 0.02, 0.002
@@ -46,7 +46,8 @@ class Validation(Watcher):
         if self._has_run_out() and not self.arguments.learning_rate and not self.arguments.patience:
             self._go_back()
             assert rbm.best
-            n_epochs = max(self._patience(), math.ceil(SETTLING_STEPS / self.plan.n_batches))
+            for_steps = math.ceil(SETTLING_STEPS / self.plan.n_batches)
+            n_epochs = max(self._patience(), SETTLING_EPOCHS, for_steps)
             rbm.best.settling = rbm.n_iter, min(self.plan.n_epochs, rbm.n_iter + n_epochs)
 
     def has_seen_enough(self) -> bool:
@@ -68,8 +69,8 @@ class Validation(Watcher):
         rbm.training.earlier_pools = ()
 
     def _merit(self) -> tuple[float, ...]:
-        """The objective, with pseudo-likelihood for the features' part unless the steps are too long
-        for that. Given a patience, it is accuracy and then log p(y | x), which breaks ties."""
+        """The objective, with pseudo-likelihood for the features' part unless the steps are too
+        long for that. Given a patience, it is accuracy, and then log p(y | x) for ties."""
         arguments, score = self.arguments, 0.0
         if self.rbm.network.n_classes:
             accuracy, score = class_scores(self.rbm, arguments, self.rows)
