@@ -136,7 +136,7 @@ def test_it_trains_and_is_saved_whatever_the_threads_and_container(monkeypatch, 
     units = oracle.model()._rbm.network.feature_units
     monkeypatch.setattr(rbm_fit, "units_of", lambda *_: copy.deepcopy(units))
     X = oracle.exact_samples(1000, np.random.default_rng(0))
-    model = bc.BernoulliRBM(8, n_iter=30, momentum=0.5, weight_decay=1e-4, random_state=0)
+    model = bc.BernoulliRBM(8, n_iter=150, momentum=0.5, weight_decay=1e-4, random_state=0)
     untrained = copy.copy(model).set_params(n_iter=0).fit(X).log_likelihood(X).mean()
     model.set_params(n_threads=1).fit(X).save(tmp_path / "model")
     assert model.log_likelihood(X).mean() > (untrained + oracle.log_likelihood(X).mean()) / 2

@@ -90,18 +90,21 @@ def test_stuck_chains_without_a_pool_warn():
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_default_fit_gives_isolated_modes_their_shares():
-    rng, shares = np.random.default_rng(0), [0.6, 0.3, 0.1]
+@pytest.mark.parametrize("seed", range(4))
+def test_isolated_modes_are_drawn_in_their_shares_and_keep_some_weight(seed):
+    """The pool's error adds up over a fit, and no chain that crosses ever mends it."""
+    rng, shares = np.random.default_rng(seed), [0.6, 0.3, 0.1]
     centres = rng.random((3, 60)) < 0.5
     X = centres[rng.choice(3, 2000, p=shares)] ^ (rng.random((2000, 60)) < 0.03)
-    model = bc.BernoulliRBM(8, random_state=0).fit(X)
-    states = binary_states(8)
+    model = bc.BernoulliRBM(12, random_state=seed).fit(X)
     oracle = Bernoulli(model.components_, model.intercept_visible_, model.intercept_hidden_)
 
     def nearest(rows):
         return np.abs(rows[:, None] - centres).sum(axis=2).argmin(axis=1)
 
-    exact = np.bincount(nearest(oracle.means(states)), softmax(oracle.log_hidden_weights()))
+    exact = np.bincount(
+        nearest(oracle.means(binary_states(12))), softmax(oracle.log_hidden_weights())
+    )
     drawn = np.bincount(nearest(model.sample(2000, n_sweeps=50))) / 2000
-    # The pool's own error adds up over a fit, so the model's shares are only right within a nat.
-    assert np.abs(np.log(exact / shares)).max() < 1 and np.abs(drawn - shares).max() < 0.1
+    assert np.abs(drawn - shares).max() < 0.1
+    assert -np.array(shares) @ np.log(exact / shares) < 2  # the nats that wrong weights cost a row

@@ -44,15 +44,11 @@ def test_an_unfinished_checkpoint_resumes(name, epochs_left, tmp_path):
     model, path = every.unfitted(name), shutil.copy(CHECKPOINTS / f"{name}.safetensors", tmp_path)
     assert epochs_run(model, path) == epochs_left
     assert model_file.read_model_file(path)[0]["format"] == 2
-    # AVX2 made the files, and has its own random numbers. The other fits' "auto" has changed since.
-    if name == "classifier" and bc._core.instruction_set == "avx2":
-        unbroken = every.answers(bc.load(RELEASED / f"{name}.safetensors"))
-        for key, found in every.answers(model).items():
-            assert (
-                np.allclose(found, unbroken[key], atol=1e-4)
-                if found.dtype.kind == "f"
-                else all(found == unbroken[key])
-            )
+    # What "auto" stands for has changed, so only the epochs before the checkpoint are the release's.
+    unbroken = bc.load(RELEASED / f"{name}.safetensors")
+    ours, theirs = (getattr(m, "layers_", [m])[0].history_ for m in (model, unbroken))
+    for key in theirs.keys() - {"seconds"}:
+        assert len(ours[key]) == len(theirs[key]) and all(ours[key][:2] == theirs[key][:2])
 
 
 @pytest.mark.filterwarnings("error")

@@ -68,6 +68,7 @@ def test_whitening_finds_the_leading_axis_and_shrinks_the_step_along_it():
         bc.BernoulliRBM(64, algorithm="cd", momentum=0.9),
         bc.GaussianRBM(64),
         bc.RBMClassifier(64, objective="generative"),
+        bc.RBMClassifier(64, objective="generative", visible="gaussian"),
         bc.RBMClassifier(64, visible="gaussian", generative_weight=1),
     ],
     ids=repr,

@@ -21,6 +21,7 @@ MOST_SWEEPS = 3
 LEAST_STEPS = 1500  # of a fit
 SHORT_ROWS = 16  # the total variance up to which a step of 1 nat is long enough
 MOST_RADIUS = 20.0
+MOST_POOL_RATE = 0.5  # above it, the noise of the steps skews the weights of isolated modes
 POOL_LAG = 8  # rounds
 MOST_HISTORY_ROWS = 100
 MOST_HELD_OUT = 1000
@@ -76,10 +77,9 @@ def most_sweeps(n_affordable_in_step: float) -> int:
 
 def suits_pool(arguments: Arguments, total_variance: float, n_steps: float) -> bool:
     """Its weights cannot follow steps of more than 1 nat. For long rows those are so short that a
-    given rate exceeds them, a few do not go far, and a classifier loses accuracy by them."""
-    is_long = arguments.n_iter is None or n_steps >= LEAST_STEPS
-    is_plain = bool(arguments.learning_rate or arguments.units_per_class)
-    return total_variance <= SHORT_ROWS or (is_long and not is_plain)
+    given rate exceeds them, and a few do not go far."""
+    has_enough = arguments.n_iter is None or n_steps >= LEAST_STEPS
+    return total_variance <= SHORT_ROWS or (has_enough and not arguments.learning_rate)
 
 
 def affords_pool(n_affordable_in_step: float) -> bool:
@@ -140,21 +140,24 @@ def rarity_power(arguments: Arguments) -> float:
     return 0.75 if arguments.discriminative else 0.35
 
 
-def radius(total_variance: float, *, has_pool: bool, shakes: bool = False) -> float:
+def needs_long_steps(arguments: Arguments, units: list[Units], total_variance: float) -> bool:
+    """A generative classifier of long rows learns its labels well only if its steps drive the
+    chains from class to class. Hundreds of real units need such steps to learn their variances."""
+    if arguments.discriminative:
+        return False
+    if arguments.units_per_class:
+        return total_variance > SHORT_ROWS
+    return sum(block.size for block in units if block.is_standardized) > 256
+
+
+def radius(total_variance: float, *, has_pool: bool = False, is_long: bool = False) -> float:
     """Of the trust region: the deviation, in nats, by which a step moves rows' free energies.
 
     Those of longer rows differ more, but the weights of a pool cannot follow more than 1.
     """
-    if shakes:
+    if is_long:
         return min(MOST_RADIUS, total_variance / 4)
     return 1.0 if has_pool else max(1.0, math.sqrt(total_variance / SHORT_ROWS))
-
-
-def shakes(arguments: Arguments, total_variance: float) -> bool:
-    """Whether to take long steps, unwhitened. A generative classifier of long rows learns its
-    labels well only if these drive its chains from class to class."""
-    is_generative_classifier = bool(arguments.units_per_class) and not arguments.discriminative
-    return is_generative_classifier and total_variance > SHORT_ROWS
 
 
 def discriminative_rate(total_variance: float) -> float:

@@ -21,9 +21,10 @@ def check_footprint(
     n_rows: int,
     statistics: ColumnStatistics | None = None,
     n_classes: int = 0,
+    pool_size: int = 0,
 ) -> None:
     check_memory(
-        footprint(arguments, units, n_rows, statistics, n_classes),
+        footprint(arguments, units, n_rows, statistics, n_classes, pool_size),
         f"a model of {sum(block.size for block in units)} features, with "
         f"n_components={arguments.n_hidden}, batch_size={arguments.batch_size} and "
         f"n_chains={arguments.n_chains},",
@@ -42,6 +43,7 @@ def footprint(
     n_rows: int,
     statistics: ColumnStatistics | None = None,
     n_classes: int = 0,
+    pool_size: int = 0,
 ) -> float:
     """Without `statistics`, which take memory themselves, rows count as short as they can be."""
     n_features, n_labels = sum(block.size for block in units), n_classes * arguments.units_per_class
@@ -49,7 +51,6 @@ def footprint(
     n_chains *= arguments.n_temperatures
     n_batch_rows = min(arguments.batch_size, n_rows)
     n_entries = count_entries(units, statistics)
-    n_members = auto.pool_size(arguments, n_chains, n_entries)
     n_copies = 1 + bool(arguments.momentum) + arguments.stops_early
     n_hidden_vectors = (
         n_copies * n_features + (n_copies + 3) * n_labels + 6 * (n_chains + n_batch_rows)
@@ -63,6 +64,6 @@ def footprint(
         + BYTES_PER_COLUMN * n_features
         + BYTES_PER_SORTED_ENTRY * n_sorted
         + BYTES_PER_CHAIN * n_chains
-        + BYTES_PER_POOL_ENTRY * n_members * n_entries
+        + BYTES_PER_POOL_ENTRY * pool_size * n_entries
         + (BYTES_PER_BATCH_ENTRY * n_batch_rows + BYTES_PER_CHAIN_ENTRY * n_running) * n_entries
     )

@@ -56,7 +56,7 @@ class Plan:
     most_sweeps: int  # that "auto" may come to
     pool_size: int
     round_length: int
-    shakes: bool  # see `auto.shakes`
+    shakes: bool  # its steps are long and unwhitened, to drive a classifier's chains
     n_axes: int  # that whitening follows
     generative: float
     auto_rate: float  # where an automatic learning rate starts, or the most that it may
@@ -148,27 +148,33 @@ def make_plan(
     n_chains = arguments.n_chains or auto.n_chains(arguments.batch_size, statistics.n_rows)
     persistent = arguments.algorithm != "cd" and not statistics.has_missing
     n_in_step = n_affordable / (n_steps * n_chains * arguments.n_temperatures)
+    is_long = auto.needs_long_steps(arguments, units, total_variance)
     has_pool = (
         persistent
+        and not is_long
         and auto.suits_pool(arguments, total_variance, math.inf if chunk_rows else n_steps)
         and (bool(arguments.n_sweeps) or auto.affords_pool(n_in_step))
     )
     pool_size = auto.pool_size(arguments, n_chains, n_entries) if has_pool else 0
+    if pool_size:
+        check_footprint(arguments, units, statistics.n_rows, statistics, n_classes, pool_size)
     sweeps_may_rise = persistent and not arguments.discriminative and not arguments.n_sweeps
 
     generative = arguments.generative
     if generative is None:
         generative = auto.generative_weight(total_variance, profiles)
     is_measured = not arguments.learning_rate and not arguments.discriminative
-    shakes, radius = auto.shakes(arguments, total_variance), math.inf
-    if is_measured:
-        radius = auto.radius(total_variance, has_pool=pool_size > 0, shakes=shakes)
+    radius = auto.radius(total_variance, has_pool=pool_size > 0, is_long=is_long)
+    radius = radius if is_measured else math.inf
+    shakes = is_long and n_classes > 0 and not any(block.is_standardized for block in units)
     is_whitened = arguments.precondition and not arguments.learning_rate and not shakes
-    rate = min(block.most_rate for block in units)
+    rate = min(block.most_rate() for block in units)
+    if pool_size:
+        rate = min(rate, auto.MOST_POOL_RATE)
     if arguments.discriminative:
         rate = min(auto.discriminative_rate(total_variance), rate / max(generative, 1e-9))
         if generative > auto.MOST_WEIGHT and not arguments.learning_rate:  # as unstable as alone
-            radius = auto.radius(total_variance, has_pool=False) / generative
+            radius = auto.radius(total_variance) / generative
     if n_classes:
         size = auto.label_step_size(arguments, total_variance)
         n_labels = n_classes * arguments.units_per_class

@@ -46,8 +46,6 @@ class Units(ABC):
 
     name: ClassVar[str]  # to the core, in files, and as a classifier's `visible`
     is_standardized: ClassVar[bool] = False  # the engine's values are not the data's
-    # The highest automatic rate of a generative term, however little its steps seem to change.
-    most_rate: ClassVar[float] = 2.0
     # The first bias of the hidden units. Sweeps are quicker with few of them on.
     hidden_start: ClassVar[float] = -2.0
     # The training rows that take ten times as long as the scoring of one.
@@ -93,6 +91,10 @@ class Units(ABC):
     @abstractmethod
     def n_entries(self, statistics: ColumnStatistics | None) -> float:
         """How many entries the engine holds for a row; without statistics, at the least."""
+
+    def most_rate(self) -> float:
+        """The highest automatic rate of a generative term, however little its steps change."""
+        return 2.0
 
     def hazards(self, base_bias: np.ndarray) -> np.ndarray | None:
         """What the thinned sampler needs for each unit, or None if it cannot move them."""

@@ -21,7 +21,6 @@ FULL_RATE = 1e-3  # below this learning rate, a model follows such a scale only 
 class GaussianUnits(Units):
     name = "gaussian"
     is_standardized = True
-    most_rate = 0.4  # chains that overshoot have no bound, and the probe rows see that too late
     rows_per_score = 120
 
     shift: np.ndarray
@@ -103,6 +102,10 @@ class GaussianUnits(Units):
 
     def n_entries(self, statistics: ColumnStatistics | None) -> float:
         return self.size
+
+    def most_rate(self) -> float:
+        """Chains that overshoot have no bound, and the probe rows see that too late."""
+        return min(0.4, 2.5 / math.sqrt(self.size))
 
     def to_data(self, values: np.ndarray) -> np.ndarray:
         values *= self.scale
