@@ -1,5 +1,6 @@
 """How every benchmark measures: each side in its own process, runs interleaved, medians."""
 
+import argparse
 import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -51,6 +52,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """A Markdown table."""
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def run_by_name(description: str | None, *functions: Callable[[], Iterable[str]]) -> None:
+    """Print the lines of the functions that the command line names, or else of all."""
+    tasks = {function.__name__: function for function in functions}
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("names", nargs="*", default=tasks, help=", ".join(tasks))
+    for name in parser.parse_args().names:
+        start = time.perf_counter()
+        for line in tasks[name]():
+            print(f"{name}: {line} ({time.perf_counter() - start:.0f} s)", flush=True)
+            start = time.perf_counter()
 
 
 _side: dict[str, Any] = {}  # what a side's process keeps between calls

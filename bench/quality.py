@@ -1,14 +1,13 @@
 """What the models score on their defaults, on public test sets."""
 
-import argparse
-import time
-
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import root_mean_squared_error
+from sklearn.pipeline import make_pipeline
 
 import boltzcore as bc
-from bench._workloads import data_home, load
+from bench._harness import run_by_name
+from bench._workloads import data_home, load, mnist_images
 
 
 def estimate(log_z):
@@ -46,6 +45,13 @@ def accuracies(name, *models):
     X, y, X_test, y_test = load(name)
     for model in models:
         yield f"{model}: {model.fit(X, y).score(X_test, y_test):.2%}"
+
+
+def pipeline():
+    X, y, X_test, y_test = mnist_images()
+    for seed in range(3):
+        steps = bc.WhatWhereEncoder(random_state=seed), bc.RBMClassifier(random_state=seed)
+        yield f"seed {seed}: {make_pipeline(*steps).fit(X, y).score(X_test, y_test):.2%}"
 
 
 def text():
@@ -92,17 +98,6 @@ def imputation():
     yield f"GaussianRBM: {ours / means:.3f} of the squared error of the column means"
 
 
-def main():
-    functions = density, small_mnist, large_mnist, text, fine_tuning, ratings, imputation, samplers
-    tasks = {function.__name__: function for function in functions}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=tasks, help=", ".join(tasks))
-    for name in parser.parse_args().names:
-        start = time.perf_counter()
-        for line in tasks[name]():
-            print(f"{name}: {line} ({time.perf_counter() - start:.0f} s)", flush=True)
-            start = time.perf_counter()
-
-
 if __name__ == "__main__":
-    main()
+    likelihoods = density, small_mnist, large_mnist
+    run_by_name(__doc__, *likelihoods, pipeline, text, fine_tuning, ratings, imputation, samplers)

@@ -44,7 +44,7 @@ def test_an_unfinished_checkpoint_resumes(name, epochs_left, tmp_path):
     model, path = every.unfitted(name), shutil.copy(CHECKPOINTS / f"{name}.safetensors", tmp_path)
     assert epochs_run(model, path) == epochs_left
     assert model_file.read_model_file(path)[0]["format"] == 2
-    # What "auto" stands for has changed, so only the epochs before the checkpoint are the release's.
+    # "auto" has changed its meaning, so only the epochs before the checkpoint are the release's.
     unbroken = bc.load(RELEASED / f"{name}.safetensors")
     ours, theirs = (getattr(m, "layers_", [m])[0].history_ for m in (model, unbroken))
     for key in theirs.keys() - {"seconds"}:

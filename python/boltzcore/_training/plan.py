@@ -169,8 +169,8 @@ def make_plan(
     shakes = is_long and n_classes > 0 and not any(block.is_standardized for block in units)
     is_whitened = arguments.precondition and not arguments.learning_rate and not shakes
     rate = min(block.most_rate() for block in units)
-    if pool_size:
-        rate = min(rate, auto.MOST_POOL_RATE)
+    if pool_size and n_epochs:  # the first epoch's rate is already below the start
+        rate = min(rate, auto.MOST_POOL_RATE * (1 + 1 / n_epochs) ** 2)
     if arguments.discriminative:
         rate = min(auto.discriminative_rate(total_variance), rate / max(generative, 1e-9))
         if generative > auto.MOST_WEIGHT and not arguments.learning_rate:  # as unstable as alone

@@ -12,7 +12,8 @@ from .state import BestEpoch, FittedRBM
 
 # Patience is at least this many epochs, this many steps and this share of the epochs so far.
 LEAST_EPOCHS, LEAST_STEPS, PATIENCE_SHARE = 2, 50, 0.4
-SETTLING_EPOCHS, SETTLING_STEPS = 10, 300  # at least; the rate falls once an epoch
+SETTLING_EPOCHS = 10  # at least, since the rate falls once an epoch
+SETTLING_STEPS, CHAIN_SETTLING_STEPS = 300, 1000  # at least; chains need longer to catch up
 # An epoch whose score is this near the peak, in nats and as a share of it, is as good. The later
 # of the two is kept, since its rate was lower.
 TOLERANCE, TOLERANCE_SHARE = 0.02, 0.002
@@ -46,7 +47,8 @@ class Validation(Watcher):
         if self._has_run_out() and not self.arguments.learning_rate and not self.arguments.patience:
             self._go_back()
             assert rbm.best
-            for_steps = math.ceil(SETTLING_STEPS / self.plan.n_batches)
+            n_steps = SETTLING_STEPS if self.arguments.discriminative else CHAIN_SETTLING_STEPS
+            for_steps = math.ceil(n_steps / self.plan.n_batches)
             n_epochs = max(self._patience(), SETTLING_EPOCHS, for_steps)
             rbm.best.settling = rbm.n_iter, min(self.plan.n_epochs, rbm.n_iter + n_epochs)
 
