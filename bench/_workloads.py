@@ -34,6 +34,10 @@ def data_home():
     return Path(os.environ["BOLTZCORE_DATA"])
 
 
+def load_density(name, part):
+    return np.loadtxt(data_home() / "density" / f"{name}.{part}.csv.gz", delimiter=",", dtype="f")
+
+
 def mnist_images():
     train, test = bc.datasets.load_mnist()
     return Split(train.images, train.labels, test.images, test.labels)

@@ -7,11 +7,18 @@ from sklearn.pipeline import make_pipeline
 
 import boltzcore as bc
 from bench._harness import run_by_name
-from bench._workloads import data_home, load, mnist_images
+from bench._workloads import data_home, load, load_density, mnist_images
 
 
 def estimate(log_z):
     return f"{log_z.value:.2f} ± {log_z.stderr:.2f}"
+
+
+def both_directions(rbm, X, X_test):
+    for method in ("ais", "reverse_ais"):
+        log_z = rbm.log_partition(method, X=X)
+        likelihood = rbm.log_likelihood(X_test, log_z).mean()
+        yield f"{method}: log Z {estimate(log_z)}, log-likelihood {likelihood:.2f}"
 
 
 def small_mnist():
@@ -27,16 +34,20 @@ def large_mnist():
     X, _, X_test, _ = load("pixels")
     for algorithm in ("pcd", "pt"):
         rbm = bc.BernoulliRBM(500, algorithm=algorithm, n_iter=10, random_state=0).fit(X)
-        for method in ("ais", "reverse_ais"):
-            log_z = rbm.log_partition(method, X=X)
-            likelihood = rbm.log_likelihood(X_test, log_z).mean()
-            yield f"{algorithm}, {method}: log Z {estimate(log_z)}, log-likelihood {likelihood:.2f}"
+        yield from (f"{algorithm}, {line}" for line in both_directions(rbm, X, X_test))
+
+
+def recipe():
+    train, test = (load_density("binarized-mnist", part) for part in ("train", "test"))
+    settings = {"learning_rate": (0.2, 0.0005), "weight_decay": 1e-4, "precondition": False}
+    rbm = bc.BernoulliRBM(500, n_iter=100, n_sweeps=8, random_state=0, **settings).fit(train)
+    yield "fitted"
+    yield from both_directions(rbm, train, test)
 
 
 def density():
     for name in ("nltcs", "mushrooms", "dna"):
-        files = (data_home() / "density" / f"{name}.{part}.csv.gz" for part in ("train", "test"))
-        train, test = (np.loadtxt(file, delimiter=",") for file in files)
+        train, test = (load_density(name, part) for part in ("train", "test"))
         rbm = bc.BernoulliRBM(16, random_state=0).fit(train)
         yield f"{name}: log-likelihood {rbm.log_likelihood(test).mean():.2f}"
 
@@ -99,5 +110,5 @@ def imputation():
 
 
 if __name__ == "__main__":
-    likelihoods = density, small_mnist, large_mnist
+    likelihoods = density, small_mnist, large_mnist, recipe
     run_by_name(__doc__, *likelihoods, pipeline, text, fine_tuning, ratings, imputation, samplers)

@@ -10,7 +10,7 @@ from sklearn.metrics import pairwise_distances_argmin_min
 
 import boltzcore as bc
 from bench._harness import table
-from bench._workloads import data_home
+from bench._workloads import load_density
 
 LIKELIHOODS = {  # the least that passes on the test rows
     "nltcs": -6.05,
@@ -38,10 +38,6 @@ HEADER = (
 )
 
 
-def read(name, part):
-    return np.loadtxt(data_home() / "density" / f"{name}.{part}.csv.gz", delimiter=",", dtype="f")
-
-
 def resemblance(rows, train, clusters):
     """The correlation of covariances, the gap between cluster shares and the bits from a row."""
     columns = np.argsort(-train.var(axis=0))[:800]
@@ -53,7 +49,7 @@ def resemblance(rows, train, clusters):
 
 
 def line(name, part, seed):
-    train, held_out = read(name, "train"), read(name, part)
+    train, held_out = load_density(name, "train"), load_density(name, part)
     start = time.perf_counter()
     model = bc.BernoulliRBM(random_state=seed).fit(train)
     seconds = time.perf_counter() - start

@@ -84,6 +84,59 @@ def test_a_classifiers_samples_follow_each_class():
         assert_distribution(state_index(samples[labels == label]), softmax(scores[:, label]))
 
 
+@pytest.mark.filterwarnings("ignore:The samples may come in the wrong proportions")
+def test_a_classifier_that_keeps_to_its_classes_draws_them_in_the_datas_shares():
+    rng = np.random.default_rng(0)
+    y, centres = rng.choice(3, 1000, p=[0.7, 0.2, 0.1]), rng.random((3, 200)) < 0.5
+    X = centres[y] ^ (rng.random((1000, 200)) < 0.05)
+    model = bc.RBMClassifier(16, objective="generative", n_iter=50, random_state=0).fit(X, y)
+    assert model._rbm.training.pool is None
+    assert_distribution(model.predict(model.sample(2000, n_sweeps=20)), np.bincount(y) / len(y))
+    assert all(model.predict(model.sample(100, y[:100], n_sweeps=20)) == y[:100])
+
+
+def test_samples_that_miss_their_class_warn():
+    y = np.arange(200) % 2
+    model = bc.RBMClassifier(8, objective="generative", n_iter=200, random_state=0)
+    model.fit(np.repeat(y[:, None], 200, axis=1), y)
+    model._rbm.training.chains.visible.data[:] = 0  # all in the mode of class 0
+    with pytest.warns(ConvergenceWarning, match="10 of the 10 samples do not belong"):
+        model.sample(10, y=1)
+
+
+@pytest.mark.parametrize(
+    ("n_columns", "settings", "has_pool"),
+    [
+        (20, {"learning_rate": 0.01, "n_iter": 1}, True),
+        (20, {"n_sweeps": 1, "n_iter": 1}, False),
+        (200, {"n_iter": 1500}, True),
+        (200, {"n_iter": 10}, False),
+        (200, {"learning_rate": 0.01, "n_iter": 1500}, False),
+    ],
+)
+def test_long_rows_get_a_pool_only_with_many_measured_steps(n_columns, settings, has_pool):
+    X = np.random.default_rng(0).random((100, n_columns)) < 0.5
+    model = bc.BernoulliRBM(4, random_state=0, **settings).fit(X, callback=lambda *_: True)
+    assert (model._rbm.training.pool is not None) == has_pool
+
+
+def test_a_fit_resumes_exactly_while_its_chains_draw_from_an_earlier_pool(tmp_path):
+    X = np.random.default_rng(0).random((500, 12)) < 0.3
+    settings = {"n_iter": 20, "batch_size": 10, "n_sweeps": 2, "random_state": 0}
+    unbroken = bc.BernoulliRBM(8, n_threads=1, **settings).fit(X)
+
+    def interrupt(model, epoch):
+        if len(model._rbm.training.earlier_pools) > 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        bc.BernoulliRBM(8, **settings).fit(X, checkpoint=tmp_path / "fit", callback=interrupt)
+    assert len(bc.load(tmp_path / "fit")._rbm.training.earlier_pools) > 1
+    resumed = bc.BernoulliRBM(8, **settings).fit(X, checkpoint=tmp_path / "fit")
+    assert np.array_equal(resumed.components_, unbroken.components_)
+    assert np.array_equal(resumed.sample(5), unbroken.sample(5))
+
+
 def test_stuck_chains_without_a_pool_warn():
     with pytest.warns(ConvergenceWarning, match="wrong proportions"):
         two_modes(10, 0).model(random_state=0).sample(100)

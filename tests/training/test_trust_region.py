@@ -36,6 +36,22 @@ def test_steps_move_free_energies_apart_by_the_radius(model, radius):
     assert radius / 1.5 < np.sqrt(np.mean(np.square(deviations[50:]))) < 1.5 * radius
 
 
+def test_a_short_last_batch_takes_its_share_of_a_step():
+    X = populations(100, 20)
+    model = bc.BernoulliRBM(8, n_iter=5, algorithm="cd", random_state=0).fit(X)
+
+    def step(full_step_rows):
+        twin = copy.deepcopy(model)
+        plan = plan_of(twin)
+        settings = replace(plan.step_settings(0), radius=np.inf, full_step_rows=full_step_rows)
+        train_steps(twin._rbm, replace(plan, radius=np.inf), Rows.of(X[:10]), settings, 0)
+        return twin.components_ - model.components_
+
+    assert plan_of(model).step_settings(0).full_step_rows == 100
+    assert np.abs(step(1)).max() > 1e-3
+    assert_allclose(step(100), step(1) / 10, atol=1e-6)
+
+
 def test_whitening_finds_the_leading_axis_and_shrinks_the_step_along_it():
     X = populations(100, 200)
     model = bc.BernoulliRBM(32, n_iter=200, n_sweeps=1, random_state=0).fit(X)

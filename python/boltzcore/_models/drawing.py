@@ -13,6 +13,7 @@ from .._training.state import FittedRBM
 from .._warnings import warn
 
 LEAST_POOL_SHARE = 0.05  # with a lower effective share, the pool has lost its model
+STRAY, STRAY_SHARE = 1e-3, 0.1  # a class's probability over its even share; of the samples
 
 
 def draw(
@@ -27,8 +28,8 @@ def draw(
 ) -> np.ndarray:
     """Features in the data's own units. `classes` clamps each sample's label.
 
-    Chains start from the pool. Without one they cool from no weights, unless they would then be
-    caught in a class: those take the training rows' classes, and start from the training chains.
+    Chains start from the pool, or else a classifier's from its training chains, or else they cool
+    from no weights. Those that would be caught in a class take the training rows' classes.
     """
     network, training, rng = rbm.network, rbm.training, np.random.default_rng(seed)
     pool, counts = (training.pool, training.class_counts) if training else (None, np.zeros(0))
@@ -36,18 +37,20 @@ def draw(
     if pool:
         rows = pool.members[:, : network.n_features]
         weights = evened(pool.log_weights(network.unlabelled, n_threads))
-    elif training and counts.any() and _labels_stick(network, n_sweeps, seed, n_threads):
-        if classes is None:
-            classes = rng.choice(len(counts), n_samples, p=counts / counts.sum()).astype(np.int32)
+    elif training and counts.any():
         if (chains := training.chains).visible.nnz:
             rows = sampling.as_data(network, chains.visible[: chains.n_chains], like=chains.visible)
             weights = np.ones(chains.n_chains)
+        if classes is None and _labels_stick(network, rows, n_sweeps, seed, n_threads):
+            classes = rng.choice(len(counts), n_samples, p=counts / counts.sum()).astype(np.int32)
     if weights is None:
         ends = _cooled(network, n_samples, n_sweeps, seed, n_threads, classes)
     else:
         starts = _starts(network, rows, weights, n_samples, classes, rng, n_threads)
         ends = sweep(network, starts, n_sweeps, seed, n_threads, classes)
     samples = sampling.as_data(network, ends)
+    if warns and classes is not None:
+        _check_classes(network, samples, classes, n_threads)
     if warns and n_samples >= mixing.FEWEST_CHAINS and not is_weighted(rbm, n_threads):
         n, n_more = min(n_samples, mixing.N_CHAINS), n_sweeps // 4 + 1
         groups = None if classes is None else classes[:n]
@@ -112,12 +115,37 @@ def _cooled(
     )
 
 
-def _labels_stick(network: Network, n_sweeps: int, seed: int, n_threads: int) -> bool:
-    """Whether chains stay in their class once it is let go. Then they cannot weigh the classes."""
+def _check_classes(
+    network: Network, samples: np.ndarray, classes: np.ndarray, n_threads: int
+) -> None:
+    """A clamped label cannot pull a chain out of another class's mode."""
+    log_posterior = inference.log_posterior(network, view(samples), n_threads)
+    is_stray = log_posterior[np.arange(len(classes)), classes] < np.log(STRAY / network.n_classes)
+    if is_stray.mean() > STRAY_SHARE:
+        warn(
+            f"{is_stray.sum()} of the {len(classes)} samples do not belong to their class, as the "
+            "model itself reads them: their chains did not find its mode. Fit with "
+            "objective='generative', and raise n_chains if the class is rare.",
+            ConvergenceWarning,
+        )
+
+
+def _labels_stick(
+    network: Network, chains: sp.csr_array | None, n_sweeps: int, seed: int, n_threads: int
+) -> bool:
+    """Whether chains stay in their class once it is let go. Then they cannot weigh the classes.
+
+    Cooling may miss a class, and so may the training chains, so both are tried.
+    """
     n, n_sweeps = mixing.N_CHAINS, n_sweeps // 4 + 1
     classes = np.arange(n, dtype=np.int32) % network.n_classes
-    rows = sampling.as_data(network, _cooled(network, n, n_sweeps, seed ^ 2, n_threads, classes))
-    return memory(network, rows, n_sweeps, seed ^ 3, n_threads) > mixing.limit(n)
+    tried = [sampling.as_data(network, _cooled(network, n, n_sweeps, seed ^ 2, n_threads, classes))]
+    if chains is not None:
+        tried.append(chains[:n].toarray())
+    return any(
+        memory(network, rows, n_sweeps, seed ^ 3, n_threads) > mixing.limit(len(rows))
+        for rows in tried
+    )
 
 
 def _half_scattered(

@@ -11,7 +11,7 @@ from .._checks import check_int
 from .._data.labels import class_numbers
 from .._guard import changing
 from .._models.classifier import RBMClassifier
-from .._models.rbm import RBM
+from .._models.rbm_base import RBM
 from .._models.rbm_fit import RBMFit, arguments_of, check_data, starts_warm, units_to_train
 from .._training.loop import run_fit
 from ._dask.cluster import Cluster
