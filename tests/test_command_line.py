@@ -20,7 +20,8 @@ def accuracies(output):
 def test_without_arguments_it_classifies_the_bundled_digits(tmp_path):
     command = [sys.executable, "-m", "boltzcore"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert accuracies(result.stdout).min() > 90
+    ours, regression = accuracies(result.stdout)[:, 1]
+    assert ours > regression - 0.7 > 90  # one standard error of 450 test images
     assert "RBMClassifier: 100%" in result.stderr and "Warning" not in result.stderr
 
 

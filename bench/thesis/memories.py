@@ -62,9 +62,10 @@ def denoising(lab):
     noisy = bc.datasets.flip_bits(clean, 20, random_state=0)
     means = lab.model(bc.BernoulliRBM, 1000).fit(X).reconstruct(noisy)
     guesses = {"corrupted": noisy, "reconstructed": means, "rounded": means > 0.5}
+    guesses["n_sweeps=1"] = lab.model(bc.BernoulliRBM, 1000, n_sweeps=1).fit(X).reconstruct(noisy)
     rows = [
         (label, thesis, percent(np.mean((guess - clean) ** 2)))
-        for (label, guess), thesis in zip(guesses.items(), (2.35, 1.59, ""), strict=True)
+        for (label, guess), thesis in zip(guesses.items(), (2.35, 1.59, "", ""), strict=True)
     ]
     lab.table("Squared error with 20 flipped bits (%)", ("Images", "Thesis", "Ours"), rows)
     with lab.figure("figure-4.8", "Figure 4.8: denoising", size=(9, 3)) as ax:

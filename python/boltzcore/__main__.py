@@ -18,6 +18,8 @@ from .datasets._mnist import Split, load_fashion_mnist, load_idx_folder, load_mn
 
 __all__: list[str] = []
 
+_FEW_IMAGES = 5000
+
 
 def _load_digits() -> tuple[Split, Split]:
     digits = load_digits()
@@ -40,8 +42,12 @@ def _compare(train: Split, test: Split, seed: int, n_threads: int) -> None:
         f"{codes.shape[1]:,} bits are on in a code",
         flush=True,
     )
+    # A model of the codes themselves overfits less, and one of the labels learns more from many.
+    objective = "generative" if len(train.images) < _FEW_IMAGES else "hybrid"
+    classifier = RBMClassifier(objective=objective).set_params(**common)
+    print(f"The RBM has the {objective} objective")
     lines = [f"{'Model':20}{'Train':>9}{'Test':>9}{'Fit':>10}{'Predict':>10}"]
-    for model in (RBMClassifier().set_params(**common), LogisticRegression(max_iter=1000)):
+    for model in (classifier, LogisticRegression(max_iter=1000)):
         name = type(model).__name__
         print(f"Fitting {name}", file=sys.stderr)
         start = time.perf_counter()

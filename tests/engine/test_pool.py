@@ -1,5 +1,7 @@
 """The pool keeps the weights of modes that no chain crosses between."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -84,22 +86,27 @@ def test_a_classifiers_samples_follow_each_class():
         assert_distribution(state_index(samples[labels == label]), softmax(scores[:, label]))
 
 
-@pytest.mark.filterwarnings("ignore:The samples may come in the wrong proportions")
-def test_a_classifier_that_keeps_to_its_classes_draws_them_in_the_datas_shares():
+def classifier_of_three_centres():
     rng = np.random.default_rng(0)
     y, centres = rng.choice(3, 1000, p=[0.7, 0.2, 0.1]), rng.random((3, 200)) < 0.5
     X = centres[y] ^ (rng.random((1000, 200)) < 0.05)
     model = bc.RBMClassifier(16, objective="generative", n_iter=50, random_state=0).fit(X, y)
+    return model, X, y
+
+
+@pytest.mark.filterwarnings("ignore:The samples may come in the wrong proportions")
+def test_a_classifier_that_keeps_to_its_classes_draws_them_in_the_datas_shares():
+    model, _, y = classifier_of_three_centres()
     assert model._rbm.training.pool is None
     assert_distribution(model.predict(model.sample(2000, n_sweeps=20)), np.bincount(y) / len(y))
     assert all(model.predict(model.sample(100, y[:100], n_sweeps=20)) == y[:100])
 
 
 def test_samples_that_miss_their_class_warn():
-    y = np.arange(200) % 2
-    model = bc.RBMClassifier(8, objective="generative", n_iter=200, random_state=0)
-    model.fit(np.repeat(y[:, None], 200, axis=1), y)
-    model._rbm.training.chains.visible.data[:] = 0  # all in the mode of class 0
+    model, X, y = classifier_of_three_centres()
+    training = model._rbm.training
+    of_one_class = sp.csr_array(X[y == 0][: training.chains.n_chains], dtype=np.float32)
+    training.chains = replace(training.chains, visible=of_one_class)
     with pytest.warns(ConvergenceWarning, match="10 of the 10 samples do not belong"):
         model.sample(10, y=1)
 

@@ -46,7 +46,8 @@ def test_an_unfinished_checkpoint_resumes(name, epochs_left, tmp_path):
     assert model_file.read_model_file(path)[0]["format"] == 2
     # "auto" has changed its meaning, so only the epochs before the checkpoint are the release's.
     unbroken = bc.load(RELEASED / f"{name}.safetensors")
-    ours, theirs = (getattr(m, "layers_", [m])[0].history_ for m in (model, unbroken))
+    inner = (getattr(m, "rbm_", m) for m in (model, unbroken))
+    ours, theirs = (getattr(m, "layers_", [m])[0].history_ for m in inner)
     for key in theirs.keys() - {"seconds"}:
         assert len(ours[key]) == len(theirs[key]) and all(ours[key][:2] == theirs[key][:2])
 

@@ -28,8 +28,12 @@ def test_it_keeps_the_model_from_before_the_overfitting():
     stopped = bc.BernoulliRBM(64, n_sweeps=1, random_state=0).fit(X)
     unstopped = bc.BernoulliRBM(64, n_sweeps=1, n_iter=1000, random_state=0).fit(X)
     independent = bc.BernoulliRBM(64, n_iter=0, random_state=0).fit(X)
-    assert stopped.n_iter_ < 1000
     assert unstopped.score(NEW) < independent.score(NEW) < stopped.score(NEW)
+
+
+def test_it_ends_soon_after_the_overfitting_begins():
+    stopped = bc.BernoulliRBM(64, batch_size=10, n_sweeps=1, random_state=0).fit(X)
+    assert stopped.n_iter_ < 250  # of the 500 epochs that it may take
 
 
 def test_validation_rows_that_show_overfitting_warn():
@@ -60,6 +64,18 @@ def test_the_rows_that_are_held_out(model, settings, n_rows, n_expected):
 
 def test_given_validation_rows_take_their_place():
     assert n_trained_on(bc.BernoulliRBM(2).fit(X, X_val=NEW, callback=lambda *_: True)) == len(X)
+
+
+def test_a_classifier_at_a_given_rate_runs_to_its_end_and_keeps_its_best_epoch():
+    y, losses = np.random.default_rng(0).integers(2, size=380), []
+    model = bc.RBMClassifier(16, learning_rate=0.5, random_state=0)
+
+    def record(model, _):
+        losses.append(log_loss(y[80:], model.predict_proba(NEW)))
+
+    model.fit(X, y[:80], X_val=NEW, y_val=y[80:], callback=record)
+    assert model.n_iter_ == 300
+    assert log_loss(y[80:], model.predict_proba(NEW)) < min(losses) + 0.03 < losses[-1]
 
 
 def test_a_classifier_on_few_wide_rows_stops_before_it_is_sure_of_noise():

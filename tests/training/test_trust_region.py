@@ -52,6 +52,13 @@ def test_a_short_last_batch_takes_its_share_of_a_step():
     assert_allclose(step(100), step(1) / 10, atol=1e-6)
 
 
+@pytest.mark.parametrize(("n_iter", "full_step_rows"), [("auto", 100), (5, 1)])
+def test_so_does_that_of_a_given_rate_if_rows_are_held_out(n_iter, full_step_rows):
+    model = bc.BernoulliRBM(2, learning_rate=0.1, n_iter=n_iter)
+    model.fit(populations(112, 20), callback=lambda *_: True)
+    assert plan_of(model).step_settings(0).full_step_rows == full_step_rows
+
+
 def test_whitening_finds_the_leading_axis_and_shrinks_the_step_along_it():
     X = populations(100, 200)
     model = bc.BernoulliRBM(32, n_iter=200, n_sweeps=1, random_state=0).fit(X)

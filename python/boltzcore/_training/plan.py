@@ -83,11 +83,13 @@ class Plan:
         momentum = arguments.momentum.at(*when)
         left = share * self.rate_left(epoch)
         if arguments.learning_rate:
-            rate, full_step_rows = share * arguments.learning_rate.at(*when), 1
+            rate = share * arguments.learning_rate.at(*when)
         else:  # momentum lengthens each step
             rate = self.auto_rate * left * auto.batch_factor(self.batch_size) * (1 - momentum)
-            # The few rows that are left for an epoch's last batch must not weigh more than others.
-            full_step_rows = min(self.batch_size, self.statistics.n_rows)
+        # The few rows that are left for an epoch's last batch must not weigh more than others.
+        # They do in the textbook rule, which a given rate keeps unless rows may be held out.
+        is_textbook = arguments.learning_rate and not arguments.stops_early
+        full_step_rows = 1 if is_textbook else min(self.batch_size, self.statistics.n_rows)
         n_sweeps = min(n_sweeps, self.most_sweeps)
         n_sweeps = round(arguments.n_sweeps.at(*when)) if arguments.n_sweeps else n_sweeps
         pool_share, pool_sweeps = auto.pool_work(left, n_sweeps) if self.pool_size else (0.0, 0)

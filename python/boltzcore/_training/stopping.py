@@ -29,6 +29,7 @@ class Validation(Watcher):
 
     def __init__(self, rbm: FittedRBM, plan: Plan, rows: Rows) -> None:
         self.rbm, self.plan, self.arguments, self.rows = rbm, plan, plan.arguments, rows
+        self.awaits_gain = plan.shakes and not plan.arguments.learning_rate  # from the rate's fall
 
     def after_epoch(self, epoch: int) -> None:
         rbm, merit = self.rbm, self._merit()
@@ -41,7 +42,7 @@ class Validation(Watcher):
         epoch = rbm.n_iter - 1
         peak = (best.epoch, best.merit) if best and not merit > best.merit else (epoch, merit)
         if peak[0] == epoch or self._is_as_good(merit, peak[1]):
-            peak = (epoch, peak[1]) if self.plan.shakes else peak  # patience starts again
+            peak = (epoch, peak[1]) if self.awaits_gain else peak  # patience starts again
             rbm.best = best = None  # frees the old copy first
             rbm.best = BestEpoch(*peak, copy.deepcopy(rbm.network), rbm.training.pool, None)
         if self._has_run_out() and not self.arguments.learning_rate and not self.arguments.patience:
@@ -84,7 +85,7 @@ class Validation(Watcher):
         return (float(score),)
 
     def _is_as_good(self, merit: tuple[float, ...], peak: tuple[float, ...]) -> bool:
-        margin = TOLERANCE + (SHAKEN_SHARE if self.plan.shakes else TOLERANCE_SHARE) * abs(peak[0])
+        margin = TOLERANCE + (SHAKEN_SHARE if self.awaits_gain else TOLERANCE_SHARE) * abs(peak[0])
         return not self.arguments.patience and merit[0] > peak[0] - margin
 
     def _patience(self) -> int:
@@ -94,5 +95,7 @@ class Validation(Watcher):
         return self.arguments.patience or math.ceil(max(shortest, share))
 
     def _has_run_out(self) -> bool:
-        best = self.rbm.best
+        best, arguments = self.rbm.best, self.arguments
+        if self.rbm.network.n_classes and arguments.learning_rate and not arguments.must_stop_early:
+            return False  # at a given rate, log p(y | x) swings too much to show its trend
         return best is not None and self.rbm.n_iter > best.epoch + self._patience()
