@@ -134,7 +134,7 @@ class Trainer {
   // pool has missed. Starting those from rows shares them among the modes as the data is shared.
   void restart_chains(uint64_t number, Key key) {
     const int n_drawn = int(settings_.pool_share * chains_.size());
-    pool_->read(chains_.size(), number);
+    pool_->read(std::max(chains_.size(), 100), number);  // fewer could not show their weights
     learner_.refresh(pool_->visible);
     pool_->restart(chains_, n_drawn, key(0));
     for (int chain = n_drawn; chain < chains_.size(); ++chain) {

@@ -15,11 +15,25 @@ from boltzcore._training.epoch import train_steps
 from rbm_oracle import Bernoulli, class_scores, plan_of, random_oracle
 from stats import assert_distribution, binary_states, state_index
 
+SHARES = np.array([0.6, 0.3, 0.1])
+
 
 def two_modes(strength, tilt):
     """All units on or all off. At a strength of 10, chains never cross."""
     W = np.full((3, 8), float(strength))
     return Bernoulli(W, -W.sum(axis=0) / 2, -W.sum(axis=1) / 2 + tilt)
+
+
+def isolated_modes(shares, seed):
+    """Rows, and a function that gives the mode of any rows."""
+    rng = np.random.default_rng(seed)
+    centres = rng.random((3, 60)) < 0.5
+    X = centres[rng.choice(3, 2000, p=shares)] ^ (rng.random((2000, 60)) < 0.03)
+    return X, lambda rows: np.abs(rows[:, None] - centres).sum(axis=2).argmin(axis=1)
+
+
+def drawn_shares(model, nearest):
+    return np.bincount(nearest(model.sample(2000, n_sweeps=50)), minlength=3) / 2000
 
 
 def exact_pool(oracle, size):
@@ -153,18 +167,23 @@ def test_stuck_chains_without_a_pool_warn():
 @pytest.mark.parametrize("seed", range(4))
 def test_isolated_modes_are_drawn_in_their_shares_and_keep_some_weight(seed):
     """The pool's error adds up over a fit, and no chain that crosses ever mends it."""
-    rng, shares = np.random.default_rng(seed), [0.6, 0.3, 0.1]
-    centres = rng.random((3, 60)) < 0.5
-    X = centres[rng.choice(3, 2000, p=shares)] ^ (rng.random((2000, 60)) < 0.03)
+    X, nearest = isolated_modes(SHARES, seed)
     model = bc.BernoulliRBM(12, random_state=seed).fit(X)
     oracle = Bernoulli(model.components_, model.intercept_visible_, model.intercept_hidden_)
-
-    def nearest(rows):
-        return np.abs(rows[:, None] - centres).sum(axis=2).argmin(axis=1)
-
     exact = np.bincount(
         nearest(oracle.means(binary_states(12))), softmax(oracle.log_hidden_weights())
     )
-    drawn = np.bincount(nearest(model.sample(2000, n_sweeps=50))) / 2000
-    assert np.abs(drawn - shares).max() < 0.1
-    assert -np.array(shares) @ np.log(exact / shares) < 2  # the nats that wrong weights cost a row
+    assert np.abs(drawn_shares(model, nearest) - SHARES).max() < 0.1
+    assert -SHARES @ np.log(exact / SHARES) < 2  # the nats that wrong weights cost a row
+
+
+def test_a_warm_start_takes_the_shares_of_its_new_data():
+    (old, _), (new, nearest) = (isolated_modes(shares, 0) for shares in (SHARES[::-1], SHARES))
+    model = bc.BernoulliRBM(12, warm_start=True, random_state=0).fit(old).fit(new)
+    assert np.abs(np.log2(drawn_shares(model, nearest) / SHARES)).max() < 1
+
+
+@pytest.mark.parametrize("settings", [{"batch_size": 10}, {"n_chains": 10}], ids=str)
+def test_few_chains_do_not_shrink_the_pool(settings):
+    model = bc.BernoulliRBM(2, n_iter=1, **settings).fit(binary_states(8))
+    assert len(model._rbm.training.pool) == 1000

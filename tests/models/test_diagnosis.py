@@ -72,6 +72,11 @@ def test_wrong_weights_of_the_modes():
     assert "modes have the wrong weights" in found and "false mode" not in found
 
 
+def test_a_small_cluster_that_the_samples_lack(sound):
+    stranger = np.random.default_rng(3).random((40, 100)) < MEANS[0][::-1]
+    assert "has at most" in problems(sound, np.vstack([NEW, stranger]))
+
+
 def test_chains_that_do_not_cross_with_no_pool_to_start_from():
     W = np.full((3, 8), 10.0)
     oracle = Bernoulli(W, -W.sum(axis=0) / 2, -W.sum(axis=1) / 2)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_wine
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss
 
@@ -64,6 +65,20 @@ def test_the_rows_that_are_held_out(model, settings, n_rows, n_expected):
 
 def test_given_validation_rows_take_their_place():
     assert n_trained_on(bc.BernoulliRBM(2).fit(X, X_val=NEW, callback=lambda *_: True)) == len(X)
+
+
+def test_a_layer_with_a_given_n_iter_trains_on_all_the_rows():
+    net = bc.DBN((2, 2), layer_params=[{"n_iter": 1}, {}]).fit(X, callback=lambda _, n: n > 1)
+    assert list(map(n_trained_on, net.layers_)) == [80, 72]
+
+
+def test_an_outlier_among_the_validation_rows_does_not_end_the_fit():
+    table = load_wine().data
+    held_out = table[::10].copy()
+    held_out[0, 0] *= 10
+    model = bc.GaussianRBM(32, random_state=0).fit(np.delete(table, np.s_[::10], 0), X_val=held_out)
+    samples = model.sample(2000, n_sweeps=100)
+    assert np.abs(np.corrcoef(samples.T) - np.corrcoef(table.T)).mean() < 0.08
 
 
 def test_a_classifier_at_a_given_rate_runs_to_its_end_and_keeps_its_best_epoch():

@@ -59,6 +59,7 @@ class Likeness:
                 "mean_error": self._mean_error(),
                 "covariance_r": self._covariance_r(),
                 "cluster_gap": self._cluster_gap(),
+                "cluster_share": self._cluster_share(),
                 "novelty": self._novelty(),
             }
 
@@ -111,17 +112,27 @@ class Likeness:
         chance = 3 * (1 - own**2) / np.sqrt(max(1, len(self._covariances[0])))
         return Figure(_correlation(*self._covariances), lowest=own - max(0.2, chance))
 
-    def _cluster_gap(self) -> Figure:
-        """The total variation between the two sets' shares of the data's clusters."""
+    @cached_property
+    def _cluster_counts(self) -> list[np.ndarray]:
+        """How many rows, and how many samples, lie in each cluster of the rows."""
         n = min(N_CLUSTERS, len(np.unique(self.rows, axis=0)))
         clusters = KMeans(n, n_init=2, random_state=0).fit(self.rows)
-        own, drawn = (
-            np.bincount(clusters.predict(x), minlength=n) / len(x)
-            for x in (self.rows, self.samples)
-        )
+        return [np.bincount(clusters.predict(x), minlength=n) for x in (self.rows, self.samples)]
+
+    def _cluster_gap(self) -> Figure:
+        """The total variation between the two sets' shares of the clusters."""
+        own, drawn = (counts / counts.sum() for counts in self._cluster_counts)
         variances = own * (1 - own) * (1 / len(self.rows) + 1 / len(self.samples))
         chance = np.sqrt(variances / (2 * np.pi)).sum()
         return Figure(np.abs(own - drawn).sum() / 2, highest=chance + max(0.1, 1.5 * chance))
+
+    def _cluster_share(self) -> Figure:
+        """The most starved cluster's share of the samples over its share of the rows, at the most
+        that chance allows. The root of a count has a deviation of 1/2."""
+        own, drawn = self._cluster_counts
+        least = np.maximum(np.sqrt(own) - 1, 1e-3) ** 2 / own.sum()
+        most = (np.sqrt(drawn) + 1) ** 2 / drawn.sum()
+        return Figure(min(1.0, np.min(most / least)), lowest=0.5)
 
     def _novelty(self) -> Figure:
         """A sample's squared distance from the nearest row, over that between the rows."""

@@ -88,6 +88,10 @@ def overfitted(gain: float, training_gain: float) -> str:
     )
 
 
+STUCK_REMEDY = (
+    "Raise n_sweeps, or fit an RBM without labels on complete rows: its defaults keep weighted "
+    "samples to start from."
+)
 _COPIES = "The model is overfitted, and copies its rows"
 _STUCK = "The chains do not cross between modes"
 _SIGNS = {
@@ -97,7 +101,8 @@ _SIGNS = {
         "log_z_gap": "it has e^{:.0f} times the mass that lies around the rows",
     },
     "The modes have the wrong weights": {
-        "cluster_gap": "{:.0%} of the samples would have to move to another cluster of the data"
+        "cluster_gap": "{:.0%} of the samples would have to move to another cluster of the data",
+        "cluster_share": "a cluster of the data has at most {:.0%} of its share of the samples",
     },
     "The samples do not have the data's moments": {
         "activity": "they have {:.2f} times its activity",
@@ -111,5 +116,5 @@ _SIGNS = {
 }
 _REMEDIES = {
     _COPIES: "Fit again with more rows, fewer epochs or fewer hidden units.",
-    _STUCK: "Raise n_sweeps, or fit on the defaults, which keep weighted samples to start from.",
+    _STUCK: STUCK_REMEDY,
 }

@@ -18,7 +18,7 @@ from .._storage.state import State
 from .._training.footprint import footprint
 from .._training.plan import Plan, make_plan
 from .._training.stage import Stage, Watcher
-from .._training.start import carried_on, new_rbm
+from .._training.start import new_rbm, warmed
 from .._training.state import FittedRBM
 from .._training.streams import PARTS, Streams
 from .._training.up_down import FineTuning, up_down_epoch
@@ -65,6 +65,7 @@ class DeepFit:
     data: FitData
     is_warm: bool
     n_fine_tune_iter: int = 0
+    unsplit: Rows | None = None  # all the training rows, if `data` holds some out
 
     @classmethod
     def checked(
@@ -90,11 +91,11 @@ class DeepFit:
         return cls(model, layers, data, is_warm)
 
     def split(self) -> "DeepFit":
-        """All the layers hold out the same rows, as the highest that stops early asks."""
+        """The layers that stop early hold out the same rows, as the highest of them asks."""
         data = self.data
         for layer in reversed(self.new_layers):
             data = data.split(arguments_of(layer))
-        return replace(self, data=data)
+        return replace(self, data=data, unsplit=self.data.train if data is not self.data else None)
 
     def begin(self) -> None:
         model, layers = self.model, self.new_layers
@@ -108,7 +109,7 @@ class DeepFit:
             if self.is_warm:
                 give_rbm(layer, rbm_of(model.layers_[depth]))
             else:  # above the first, a stand-in, so that an interrupted fit leaves a whole model
-                rows = sample if depth else self.data.train
+                rows = sample if depth else self._rows_of(layer)[0]
                 self._begin_layer(layer, _lifted(rows, layers, depth), is_warm=False)
         self.data.give_to(model)
         model.layers_, model.n_iter_ = layers, 0
@@ -121,11 +122,13 @@ class DeepFit:
             layer.n_threads, layer.verbose = self.model.n_threads, new.verbose
             layer.history_rows = new.history_rows
         for depth in range(progress.n_layers_trained, len(layers)):
-            layer, train = layers[depth], _lifted(self.data.train, layers, depth)
+            layer = layers[depth]
+            train, validation = self._rows_of(layer)
+            train = _lifted(train, layers, depth)
             if progress.n_layers_begun == depth:
                 self._begin_layer(layer, train, is_warm=progress.is_warm)
                 progress.n_layers_begun += 1
-            validation = self.data.validation and _lifted(self.data.validation, layers, depth)
+            validation = validation and _lifted(validation, layers, depth)
             name = type(layer).__name__
             yield self._counted(
                 rbm_stage(name, rbm_of(layer), self._plan_again(layer), train, validation)
@@ -146,13 +149,19 @@ class DeepFit:
     def parts(self) -> list[Any]:
         return self.model.layers_
 
+    def _rows_of(self, layer: Any) -> tuple[Rows, Rows | None]:
+        """Its training and validation rows."""
+        if self.unsplit and not arguments_of(layer).stops_early:
+            return self.unsplit, None
+        return self.data.train, self.data.validation
+
     def _begin_layer(self, layer: Any, rows: Rows, *, is_warm: bool) -> None:
         arguments = self.data.settled(arguments_of(layer))
         statistics = rows.statistics(arguments.n_threads)
         n_classes = len(self.data.classes) if is_classifier(layer) else 0
         plan = make_plan(arguments, units_of(layer, len(statistics.sums)), statistics, n_classes)
         if is_warm:
-            give_rbm(layer, carried_on(rbm_of(layer), plan))
+            give_rbm(layer, warmed(rbm_of(layer), plan, rows))
         else:
             give_rbm(
                 layer, new_rbm(plan, resolve_seed(layer.random_state), rows.class_counts(n_classes))

@@ -6,6 +6,7 @@ from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from .._data.matrix import view
+from .._diagnosis.report import STUCK_REMEDY
 from .._engine import inference, mixing, sampling
 from .._engine.network import Network
 from .._engine.pool import effective_share, evened, resample
@@ -59,8 +60,7 @@ def draw(
             warn(
                 f"The samples may come in the wrong proportions: their chains remember their place "
                 f"after {n_more} more sweeps, and the model has no weighted samples to start them "
-                "from. Raise n_sweeps, or fit an RBM without labels on the defaults, which keep "
-                "some.",
+                f"from. {STUCK_REMEDY}",
                 ConvergenceWarning,
             )
     return samples

@@ -48,7 +48,10 @@ def diagnose(
     starts = replace(rows, below=below).subset(slice(mixing.N_CHAINS)).gathered(n_threads).X
     ends = drawing.sweep(top.network, starts, n_sweeps // 2 + 1, seed ^ 1, n_threads)
     settled = sampling.as_data(top.network, ends)
-    memory = drawing.memory(top.network, settled, n_sweeps // 4 + 1, seed ^ 2, n_threads)
+    # Samples can take the training rows' classes, so chains need only cross within a class.
+    has_shares = top.training and top.training.class_counts.any()
+    classes = _likeliest(top.network, settled, n_threads) if has_shares else None
+    memory = drawing.memory(top.network, settled, n_sweeps // 4 + 1, seed ^ 2, n_threads, classes)
     is_weighted = drawing.is_weighted(top, n_threads)  # then the chains need not cross
     figures["memory"] = Figure(
         memory, highest=np.inf if is_weighted else mixing.limit(len(settled))
@@ -69,14 +72,18 @@ def _gains(rbm: FittedRBM, rows: Rows, n_threads: int) -> dict[str, Figure]:
     """In pseudo-likelihood over independent columns: of these rows, and of the training rows."""
     if rbm.network.n_classes:
         X = rows.gathered(n_threads).X
-        likeliest = inference.log_posterior(rbm.network, view(X), n_threads).argmax(axis=1)
-        rows = replace(Rows.of(X), classes=likeliest.astype(np.int32))
+        rows = replace(Rows.of(X), classes=_likeliest(rbm.network, X, n_threads))
     gain = scores.gain(rbm.network, rows, n_threads)
     if not rbm.training or not rbm.training.gain:
         return {"gain": gain}
     own = Figure(*rbm.training.gain)
     lowest = gain.lowest + LEAST_GAIN_SHARE * max(0, own.value)
     return {"training_gain": own, "gain": Figure(gain.value, lowest)}
+
+
+def _likeliest(network: Network, X: np.ndarray | sp.csr_array, n_threads: int) -> np.ndarray:
+    """Each row's class, as the model reads it."""
+    return inference.log_posterior(network, view(X), n_threads).argmax(axis=1).astype(np.int32)
 
 
 def _heaviest_state(network: Network, n_sweeps: int, seed: int, n_threads: int) -> float:

@@ -65,8 +65,8 @@ def complete_rows(model: Any, X: MatrixLike) -> Rows:
     rows = rows_for(model, X)
     if rows.has_missing:
         raise ValueError(
-            "X has rows with missing groups, and each such row has a partition function of "
-            "its own. Pass complete rows, or use pseudo_likelihood"
+            "X has rows with missing groups, and each such row is a model of its own, with its own "
+            "partition function. Pass complete rows; only pseudo_likelihood scores the others"
         )
     return rows
 

@@ -20,7 +20,7 @@ from .._training.epoch import train_epoch
 from .._training.footprint import check_footprint
 from .._training.plan import Plan, calibrated, make_plan
 from .._training.stage import Stage
-from .._training.start import carried_on, new_rbm, streamed_on
+from .._training.start import new_rbm, streamed_on, warmed
 from .._training.state import FittedRBM
 from .._training.watchers import Collapse, rbm_stage
 from .fit_data import FitData
@@ -106,7 +106,7 @@ class RBMFit:
         self.data.give_to(self.model)
 
     def _carried_on(self, rbm: FittedRBM) -> FittedRBM:
-        return carried_on(rbm, self.plan)
+        return warmed(rbm, self.plan, self.data.train)
 
     def stages(self) -> Iterator[Stage]:
         name, data = type(self.model).__name__, self.data

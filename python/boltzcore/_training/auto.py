@@ -15,7 +15,6 @@ from .arguments import Arguments, Ramp
 
 MOST_WEIGHT = 0.01  # of a hybrid's generative term
 BIAS_FACTOR = 0.6
-RESTART_CHANCE = 0.003  # in a step, of a long-running chain that runs beside a pool
 N_AXES = 16  # that whitening follows
 MOST_SWEEPS = 3
 LEAST_STEPS = 1500  # of a fit
@@ -93,10 +92,14 @@ def _sweeps_in_step(n_sweeps: int) -> float:
 
 
 def pool_size(arguments: Arguments, n_chains: int, n_entries: float) -> int:
-    """Ten members for each chain, if they fit in a few dozen megabytes. 0 for a plain fit."""
+    """Ten members for each chain and at least 1,000, if they fit in a few dozen megabytes.
+
+    It is 0 for a plain fit.
+    """
     if arguments.algorithm != "pcd" or arguments.discriminative or arguments.n_sweeps == Ramp(1, 1):
         return 0
-    return n_chains * int(np.clip(min(2000, 4e6 / (n_entries + 1)) // n_chains, 1, 10))
+    n_fitting = min(2000, 4e6 / (n_entries + 1))
+    return n_chains * int(np.clip(n_fitting // n_chains, 1, max(10, math.ceil(1000 / n_chains))))
 
 
 def pool_work(rate_left: float, n_sweeps: int) -> tuple[float, int]:
@@ -107,6 +110,12 @@ def pool_work(rate_left: float, n_sweeps: int) -> tuple[float, int]:
     """
     lateness = max(0, 1 - 2 * math.sqrt(rate_left))
     return 0.4 + 0.35 * lateness, round(n_sweeps * (1 + 13 * lateness))
+
+
+def restart_chance(n_chains: int) -> float:
+    """In a step, of a long-running chain beside a pool. Each stays in one mode until it restarts,
+    so a few must restart often, or their chance shares would pass for the model's."""
+    return 0.003 * max(1, 100 / n_chains)
 
 
 def pool_lag(rate_left: float) -> int:
@@ -120,9 +129,13 @@ def pool_lag(rate_left: float) -> int:
     return POOL_LAG if 0.02 < rate_left < 0.45 else 0
 
 
-def round_length(n_features: int, n_batch_entries: float) -> int:
-    """The steps between two moves of the pool. A round ends with a pass over all the weights."""
-    return max(25, math.ceil(n_features / max(1, n_batch_entries)))
+def round_length(n_features: int, batch_size: int, n_entries: float, *, has_pool: bool) -> int:
+    """The steps between two moves of the pool. A round ends with a pass over all the weights.
+
+    Small batches take short steps, so a pool can wait for more of them.
+    """
+    n_steps = 25 / batch_factor(batch_size) if has_pool else 25
+    return math.ceil(max(n_steps, n_features / max(1, batch_size * n_entries)))
 
 
 def n_chains(batch_size: int, n_rows: int) -> int:

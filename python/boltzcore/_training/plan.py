@@ -104,7 +104,7 @@ class Plan:
             pool_share=pool_share,
             pool_sweeps=pool_sweeps,
             pool_lag=auto.pool_lag(left),
-            restart_chance=auto.RESTART_CHANCE,
+            restart_chance=auto.restart_chance(self.n_chains),
             discriminative=arguments.discriminative,
             generative=self.generative,
             n_sweeps=n_sweeps,
@@ -195,7 +195,9 @@ def make_plan(
         n_chains=n_chains,
         most_sweeps=auto.most_sweeps(n_in_step) if sweeps_may_rise else 1,
         pool_size=pool_size,
-        round_length=auto.round_length(len(statistics.sums), batch_size * n_entries),
+        round_length=auto.round_length(
+            len(statistics.sums), batch_size, n_entries, has_pool=pool_size > 0
+        ),
         shakes=shakes,
         n_axes=min(auto.N_AXES, arguments.n_hidden) if is_whitened else 0,
         generative=generative,

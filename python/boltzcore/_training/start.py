@@ -10,11 +10,12 @@ from .. import _core
 from .._data.matrix import view
 from .._engine.network import NEVER, Block, Network, aligned_zeros, joined, padded_copy
 from .._engine.network_state import ParameterArrays
+from .._engine.rows import Rows
 from .._engine.units import Rescaling, hidden, label_units
 from .plan import Plan
 from .state import Chains, FittedRBM, TrainingState
-from .streams import LABEL_WEIGHTS, POOL, WEIGHTS, Streams
-from .upkeep import first_pool
+from .streams import CHAINS, LABEL_WEIGHTS, POOL, WEIGHTS, Streams
+from .upkeep import chains_from, first_pool
 
 
 def new_rbm(plan: Plan, seed: int, class_counts: np.ndarray) -> FittedRBM:
@@ -51,6 +52,20 @@ def carried_on(rbm: FittedRBM, plan: Plan, *, is_new: bool = False) -> FittedRBM
     has_momentum = bool(plan.arguments.momentum)
     training.velocity = (training.velocity or _at_rest(network)) if has_momentum else None
     return FittedRBM(network, rbm.streams, training, history=copy.copy(rbm.history))
+
+
+def warmed(rbm: FittedRBM, plan: Plan, rows: Rows) -> FittedRBM:
+    """The same for a whole fit on these rows.
+
+    Chains from other data would keep its modes' shares, and the pool would make up for them by
+    starving a mode. So beside a pool, they start again.
+    """
+    new = carried_on(rbm, plan)
+    assert new.training
+    is_same = rbm.training and np.array_equal(rbm.training.statistics.sums, plan.statistics.sums)
+    if plan.pool_size and plan.n_epochs and not is_same:
+        new.training.chains = chains_from(new.network, rows, plan, rbm.streams.fixed(CHAINS))
+    return new
 
 
 def streamed_on(rbm: FittedRBM, plan: Plan) -> FittedRBM:

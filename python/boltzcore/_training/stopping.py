@@ -2,7 +2,10 @@
 
 import copy
 import math
+from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from .._engine.rows import Rows
 from .plan import Plan
@@ -27,8 +30,12 @@ class Validation(Watcher):
     falls to zero over a few more, which settles the noise of the steps before.
     """
 
-    def __init__(self, rbm: FittedRBM, plan: Plan, rows: Rows) -> None:
+    def __init__(
+        self, rbm: FittedRBM, plan: Plan, rows: Rows, row_scores: Callable[[], np.ndarray]
+    ) -> None:
+        """`row_scores` gives the rows' pseudo-likelihoods, which the history has just taken."""
         self.rbm, self.plan, self.arguments, self.rows = rbm, plan, plan.arguments, rows
+        self.row_scores = row_scores
         self.awaits_gain = plan.shakes and not plan.arguments.learning_rate  # from the rate's fall
 
     def after_epoch(self, epoch: int) -> None:
@@ -81,8 +88,16 @@ class Validation(Watcher):
             if arguments.patience:
                 return accuracy, score
         if arguments.stops_early and not arguments.discriminative and not self.plan.shakes:
-            score += self.rbm.history["pseudo_likelihood"][-1]
+            score += self._typical(self.row_scores())
         return (float(score),)
+
+    def _typical(self, scores: np.ndarray) -> float:
+        """Their mean. Real values can score without bound, and lose more as the model sharpens, so
+        an outlier counts only as far down as Tukey's outer fence."""
+        if self.rbm.network.is_standardized:
+            low, high = np.quantile(scores, [0.25, 0.75])
+            scores = np.maximum(scores, low - 3 * (high - low))
+        return float(scores.mean())
 
     def _is_as_good(self, merit: tuple[float, ...], peak: tuple[float, ...]) -> bool:
         margin = TOLERANCE + (SHAKEN_SHARE if self.awaits_gain else TOLERANCE_SHARE) * abs(peak[0])

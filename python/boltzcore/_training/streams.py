@@ -9,7 +9,7 @@ from .._runtime import Seed, resolve_seed
 from .._storage.state import State
 
 # The uses of randomness. Saved models depend on these numbers.
-DRAWS, WEIGHTS, STEPS, SCORES, LABEL_WEIGHTS, VOTES, POOL = range(1, 8)
+DRAWS, WEIGHTS, STEPS, SCORES, LABEL_WEIGHTS, VOTES, POOL, CHAINS = range(1, 9)
 PARTS = WEIGHTS  # a model made of RBMs has no weights of its own, and seeds them instead
 
 

@@ -3,12 +3,13 @@
 import numpy as np
 import scipy.sparse as sp
 
-from .._engine import mixing
+from .._data.matrix import view
+from .._engine import inference, mixing, sampling
 from .._engine.network import Network
 from .._engine.pool import SCOUT_SHARE, Pool
 from .._engine.rows import Rows
 from .plan import Plan, StepSettings
-from .state import FittedRBM
+from .state import Chains, FittedRBM
 from .streams import POOL
 
 FIRST_SWEEPS = 4  # of a pool
@@ -18,6 +19,15 @@ def first_pool(network: Network, plan: Plan, seed: int, *, is_new: bool) -> Pool
     """A trained model that has none gets one by cooling, which may misjudge its modes' weights."""
     n_sweeps = FIRST_SWEEPS if is_new else 25 * FIRST_SWEEPS
     return Pool.cooled(network.unlabelled, plan.pool_size, n_sweeps, seed, plan.arguments.n_threads)
+
+
+def chains_from(network: Network, rows: Rows, plan: Plan, seed: int) -> Chains:
+    """Chains that are half a sweep away from rows drawn at random."""
+    rng, n_threads = np.random.default_rng(seed), plan.arguments.n_threads
+    starts = rows.subset(rng.integers(len(rows), size=plan.n_chains)).gathered(n_threads)
+    means = inference.hidden_means(network, starts.matrix, n_threads)
+    hidden = sp.csr_array(rng.random(means.shape) < means, dtype=np.float32)
+    return Chains(sampling.sample_visible(network, view(hidden), seed, n_threads), hidden)
 
 
 def keep_up(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings) -> None:

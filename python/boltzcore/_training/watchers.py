@@ -28,14 +28,14 @@ SLACK = 0.15  # what random weights may cost a model that has hardly been traine
 def rbm_stage(name: str, rbm: FittedRBM, plan: Plan, train: Rows, validation: Rows | None) -> Stage:
     """The epochs of one RBM, with the watchers that its arguments ask for."""
     arguments, watchers = plan.arguments, list[Watcher]()
-    watchers.append(History(rbm, plan, train, validation))
+    watchers.append(history := History(rbm, plan, train, validation))
     # Watchers end in reverse order, so the checks see the epoch that was kept.
     if not rbm.network.n_classes:
         watchers.append(ConstantFeatures(rbm, plan, train))
     if not arguments.discriminative:
         watchers.append(Collapse(rbm, plan, train, validation))
     if validation:
-        watchers.append(Validation(rbm, plan, validation))
+        watchers.append(Validation(rbm, plan, validation, lambda: history.row_scores))
     if arguments.verbose:
         figures = partial(_last_score, rbm)
         watchers.append(ProgressBar(name, rbm, plan.n_epochs, plan.statistics.n_rows, figures))
@@ -47,6 +47,7 @@ class History(Watcher):
 
     def __init__(self, rbm: FittedRBM, plan: Plan, train: Rows, validation: Rows | None) -> None:
         self.rbm, self.n_threads, self.sample = rbm, plan.arguments.n_threads, None
+        self.row_scores = np.empty(0)  # the sample's pseudo-likelihoods after the last epoch
         n_rows = plan.arguments.history_rows
         if plan.arguments.stops_early and not plan.arguments.discriminative:
             n_rows = auto.MOST_HELD_OUT  # whose score will stop the fit
@@ -74,6 +75,7 @@ class History(Watcher):
                 with_error=True,
                 n_threads=self.n_threads,
             )
+            self.row_scores = sums[: len(self.sample)]
             score, error = sums.reshape(2, -1).mean(axis=1)
             self.rbm.record(
                 pseudo_likelihood=score, reconstruction_error=error / network.n_features
