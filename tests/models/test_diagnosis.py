@@ -45,6 +45,15 @@ def test_nor_has_the_model_that_drew_the_rows(kind):
     assert problems(oracle.model(), oracle.exact_samples(500, np.random.default_rng(0))) == ""
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("n_columns", "mean"), [(500, 0.4), (4000, 0.02)])
+def test_nor_has_it_for_few_wide_rows_whose_clusters_are_noise(n_columns, mean, seed):
+    biases = np.full(n_columns, logit(mean))
+    model = bc.BernoulliRBM.from_parameters(np.zeros((1, n_columns)), biases, [0])
+    rows = np.random.default_rng(seed).random((50, n_columns)) < mean
+    assert model.diagnose(rows, n_sweeps=2, random_state=0).problems == []
+
+
 def test_an_unstable_step():
     with pytest.warns(ConvergenceWarning):
         model = bc.BernoulliRBM(64, learning_rate=20, n_iter=5, random_state=0).fit(X)

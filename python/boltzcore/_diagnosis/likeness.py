@@ -29,6 +29,7 @@ class Likeness:
     rows, which are drawn from the data if that holds probabilities."""
 
     def __init__(self, rows: sp.csr_array, samples: np.ndarray, rng: np.random.Generator) -> None:
+        samples = rng.permutation(samples)  # some figures take only the first
         self.is_binary = bool(np.all((samples == 0) | (samples == 1)))
         rows = rows.astype(float)
         if self.is_binary:
@@ -43,6 +44,10 @@ class Likeness:
         self.means = self.centre, samples.mean(axis=0, dtype=float)
         self.activities = self.activity(rows), self.activity(samples)
         self.rows, self.samples = self._narrowed(rows), self._narrowed(samples)
+        # With every column: few rows vary most in the very columns that samples seldom share.
+        self.whole = [
+            sp.csr_array(x) @ sp.diags_array(1 / self.scale) for x in (rows, samples[:500])
+        ]
 
     def activity(self, rows: Any) -> np.ndarray:
         """The units that are on in each row, or its squared distance from the data's mean."""
@@ -114,15 +119,18 @@ class Likeness:
 
     @cached_property
     def _cluster_counts(self) -> list[np.ndarray]:
-        """How many rows, and how many samples, lie in each cluster of the rows."""
-        n = min(N_CLUSTERS, len(np.unique(self.rows, axis=0)))
-        clusters = KMeans(n, n_init=2, random_state=0).fit(self.rows)
-        return [np.bincount(clusters.predict(x), minlength=n) for x in (self.rows, self.samples)]
+        """How many rows, and how many samples, lie in each cluster. A cluster favours the points
+        that it was fitted to, so those are as many of the one as of the other."""
+        n_each = min(len(self.rows), len(self.samples))
+        points = np.vstack([self.rows[:n_each], self.samples[:n_each]])
+        n = min(N_CLUSTERS, len(np.unique(points, axis=0)))
+        labels = KMeans(n, n_init=2, random_state=0).fit_predict(points)
+        return [np.bincount(half, minlength=n) for half in np.split(labels, 2)]
 
     def _cluster_gap(self) -> Figure:
         """The total variation between the two sets' shares of the clusters."""
         own, drawn = (counts / counts.sum() for counts in self._cluster_counts)
-        variances = own * (1 - own) * (1 / len(self.rows) + 1 / len(self.samples))
+        variances = (own * (1 - own) + drawn * (1 - drawn)) / self._cluster_counts[0].sum()
         chance = np.sqrt(variances / (2 * np.pi)).sum()
         return Figure(np.abs(own - drawn).sum() / 2, highest=chance + max(0.1, 1.5 * chance))
 
@@ -136,9 +144,8 @@ class Likeness:
 
     def _novelty(self) -> Figure:
         """A sample's squared distance from the nearest row, over that between the rows."""
-        between, to_samples = (
-            pairwise_distances(x[:500], self.rows) ** 2 for x in (self.rows, self.samples)
-        )
+        rows, samples = self.whole
+        between, to_samples = (pairwise_distances(x[:500], rows) ** 2 for x in (rows, samples))
         np.fill_diagonal(between, np.inf)
         own, drawn = between.min(axis=1).mean(), to_samples.min(axis=1).mean()
         return Figure((drawn + 1) / (own + 1), lowest=0.7)
