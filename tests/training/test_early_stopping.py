@@ -72,6 +72,16 @@ def test_a_layer_with_a_given_n_iter_trains_on_all_the_rows():
     assert list(map(n_trained_on, net.layers_)) == [80, 72]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_lower_layer_takes_long_steps_and_still_stops_before_it_overfits():
+    rng = np.random.default_rng(0)
+    means = rng.beta(2, 2, (4, 300))
+    rows = rng.random((500, 300)) < means[rng.integers(4, size=500)]
+    net = bc.DBN((64, 4), random_state=0).fit(rows[:200])
+    assert [x._rbm.training.hidden_axes is None for x in net.layers_] == [True, False]
+    assert net.diagnose(rows[200:], n_sweeps=5, random_state=0).figures["gain"] > 0
+
+
 def test_an_outlier_among_the_validation_rows_does_not_end_the_fit():
     table = load_wine().data
     held_out = table[::10].copy()

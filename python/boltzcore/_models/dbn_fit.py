@@ -15,6 +15,7 @@ from .._engine.rows import Rows
 from .._memory import check_memory
 from .._runtime import resolve_seed, resolve_threads
 from .._storage.state import State
+from .._training.arguments import Arguments
 from .._training.footprint import footprint
 from .._training.plan import Plan, make_plan
 from .._training.stage import Stage, Watcher
@@ -110,7 +111,7 @@ class DeepFit:
                 give_rbm(layer, rbm_of(model.layers_[depth]))
             else:  # above the first, a stand-in, so that an interrupted fit leaves a whole model
                 rows = sample if depth else self._rows_of(layer)[0]
-                self._begin_layer(layer, _lifted(rows, layers, depth), is_warm=False)
+                self._begin_layer(layer, depth, _lifted(rows, layers, depth), is_warm=False)
         self.data.give_to(model)
         model.layers_, model.n_iter_ = layers, 0
         model._streams = streams
@@ -126,13 +127,11 @@ class DeepFit:
             train, validation = self._rows_of(layer)
             train = _lifted(train, layers, depth)
             if progress.n_layers_begun == depth:
-                self._begin_layer(layer, train, is_warm=progress.is_warm)
+                self._begin_layer(layer, depth, train, is_warm=progress.is_warm)
                 progress.n_layers_begun += 1
             validation = validation and _lifted(validation, layers, depth)
-            name = type(layer).__name__
-            yield self._counted(
-                rbm_stage(name, rbm_of(layer), self._plan_again(layer), train, validation)
-            )
+            name, plan = type(layer).__name__, self._plan_again(depth)
+            yield self._counted(rbm_stage(name, rbm_of(layer), plan, train, validation))
             progress.n_layers_trained += 1
         if self.n_fine_tune_iter:
             progress.fine_tuning = progress.fine_tuning or FineTuning(
@@ -155,8 +154,12 @@ class DeepFit:
             return self.unsplit, None
         return self.data.train, self.data.validation
 
-    def _begin_layer(self, layer: Any, rows: Rows, *, is_warm: bool) -> None:
-        arguments = self.data.settled(arguments_of(layer))
+    def _arguments(self, layer: Any, depth: int) -> Arguments:
+        is_lower = depth < len(self.new_layers) - 1
+        return replace(self.data.settled(arguments_of(layer)), is_lower_layer=is_lower)
+
+    def _begin_layer(self, layer: Any, depth: int, rows: Rows, *, is_warm: bool) -> None:
+        arguments = self._arguments(layer, depth)
         statistics = rows.statistics(arguments.n_threads)
         n_classes = len(self.data.classes) if is_classifier(layer) else 0
         plan = make_plan(arguments, units_of(layer, len(statistics.sums)), statistics, n_classes)
@@ -167,9 +170,10 @@ class DeepFit:
                 layer, new_rbm(plan, resolve_seed(layer.random_state), rows.class_counts(n_classes))
             )
 
-    def _plan_again(self, layer: Any, **changes: Any) -> Plan:
+    def _plan_again(self, depth: int, **changes: Any) -> Plan:
         """The plan of a layer that has begun, from the statistics that it keeps."""
-        rbm, arguments = rbm_of(layer), replace(self.data.settled(arguments_of(layer)), **changes)
+        layer = self.model.layers_[depth]
+        rbm, arguments = rbm_of(layer), replace(self._arguments(layer, depth), **changes)
         assert rbm.training
         return make_plan(
             arguments, rbm.network.feature_units, rbm.training.statistics, rbm.network.n_classes
@@ -177,7 +181,10 @@ class DeepFit:
 
     def _fine_tuning_stage(self, tuning: FineTuning) -> Stage:
         n_epochs, rows = self.n_fine_tune_iter, self.data.train
-        layers = [(rbm_of(x), self._plan_again(x, n_iter=n_epochs)) for x in self.model.layers_]
+        layers = [
+            (rbm, self._plan_again(depth, n_iter=n_epochs))
+            for depth, rbm in enumerate(self.rbms(self.model))
+        ]
         stage = Stage(tuning, n_epochs, partial(up_down_epoch, layers, tuning.generative, rows))
         if self.model.verbose:
             stage.watchers.append(ProgressBar("Up-down", tuning, n_epochs, len(rows)))

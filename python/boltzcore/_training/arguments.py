@@ -50,6 +50,7 @@ class Arguments:
     must_stop_early: bool  # else it may go without, when the rows are too few to spare any
     validation_fraction: float | None  # held out for that, if no validation rows are given
     learn_variance: bool = False
+    is_lower_layer: bool = False  # of a deep net: its features matter, and its own samples do not
     # The objective is discriminative * log p(y | x) + generative * log p(x, y).
     discriminative: float = 0.0
     generative: float | None = 1.0

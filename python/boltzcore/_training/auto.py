@@ -21,6 +21,7 @@ LEAST_STEPS = 1500  # of a fit
 SHORT_ROWS = 16  # the total variance up to which a step of 1 nat is long enough
 MOST_RADIUS = 20.0
 MOST_POOL_RATE = 0.5  # above it, the noise of the steps skews the weights of isolated modes
+MOST_MISSING_RATE = 1.0  # rows with missing groups overfit at a higher one
 POOL_LAG = 8  # rounds
 MOST_HISTORY_ROWS = 100
 MOST_HELD_OUT = 1000
@@ -155,10 +156,11 @@ def rarity_power(arguments: Arguments) -> float:
 
 def needs_long_steps(arguments: Arguments, units: list[Units], total_variance: float) -> bool:
     """A generative classifier of long rows learns its labels well only if its steps drive the
-    chains from class to class. Hundreds of real units need such steps to learn their variances."""
+    chains from class to class, and a lower layer gives sharper features to those above. Hundreds
+    of real units need such steps to learn their variances."""
     if arguments.discriminative:
         return False
-    if arguments.units_per_class:
+    if arguments.units_per_class or arguments.is_lower_layer:
         return total_variance > SHORT_ROWS
     return sum(block.size for block in units if block.is_standardized) > 256
 

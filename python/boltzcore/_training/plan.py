@@ -56,7 +56,7 @@ class Plan:
     most_sweeps: int  # that "auto" may come to
     pool_size: int
     round_length: int
-    shakes: bool  # its steps are long and unwhitened, to drive a classifier's chains
+    shakes: bool  # its steps are long and unwhitened, to drive its chains between modes
     n_axes: int  # that whitening follows
     generative: float
     auto_rate: float  # where an automatic learning rate starts, or the most that it may
@@ -168,9 +168,11 @@ def make_plan(
     is_measured = not arguments.learning_rate and not arguments.discriminative
     radius = auto.radius(total_variance, has_pool=pool_size > 0, is_long=is_long)
     radius = radius if is_measured else math.inf
-    shakes = is_long and n_classes > 0 and not any(block.is_standardized for block in units)
+    shakes = is_long and not any(block.is_standardized for block in units)
     is_whitened = arguments.precondition and not arguments.learning_rate and not shakes
     rate = min(block.most_rate() for block in units)
+    if statistics.has_missing:
+        rate = min(rate, auto.MOST_MISSING_RATE)
     if pool_size and n_epochs:  # the first epoch's rate is already below the start
         rate = min(rate, auto.MOST_POOL_RATE * (1 + 1 / n_epochs) ** 2)
     if arguments.discriminative:

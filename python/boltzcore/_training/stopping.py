@@ -36,7 +36,9 @@ class Validation(Watcher):
         """`row_scores` gives the rows' pseudo-likelihoods, which the history has just taken."""
         self.rbm, self.plan, self.arguments, self.rows = rbm, plan, plan.arguments, rows
         self.row_scores = row_scores
-        self.awaits_gain = plan.shakes and not plan.arguments.learning_rate  # from the rate's fall
+        self.scores_labels_alone = plan.shakes and rbm.network.n_classes > 0
+        # The labels gain when an automatic rate falls.
+        self.awaits_gain = self.scores_labels_alone and not plan.arguments.learning_rate
 
     def after_epoch(self, epoch: int) -> None:
         rbm, merit = self.rbm, self._merit()
@@ -87,7 +89,7 @@ class Validation(Watcher):
             self.rbm.record(validation_accuracy=accuracy)
             if arguments.patience:
                 return accuracy, score
-        if arguments.stops_early and not arguments.discriminative and not self.plan.shakes:
+        if arguments.stops_early and not arguments.discriminative and not self.scores_labels_alone:
             score += self._typical(self.row_scores())
         return (float(score),)
 
