@@ -108,7 +108,7 @@ def memory():
     fits = {
         "classifier on codes": (bc.RBMClassifier(n_iter=1), codes.X, codes.y),
         "raw pixels, Gaussian": (bc.GaussianRBM(n_iter=1), load("raw").X.astype(np.uint8)),
-        "text with momentum": (bc.BernoulliRBM(n_iter=1, momentum=0.9), text),
+        "text with momentum": (bc.BernoulliRBM(n_iter=1, momentum=0.5), text),
         "a million columns": (bc.BernoulliRBM(n_iter=1), spread(text, 17)),
     }
     lines = [""]

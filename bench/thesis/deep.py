@@ -18,6 +18,7 @@ ON_PIXELS = {
     "RBM": (97.69, 97.56),
     "DBN, 3 layers": (97.74, 97.63),
     "RBM + LR": (99.64, 98.48),
+    "RBM + LR, given rate": (),
     "DBN + LR": (),
 }
 
@@ -50,7 +51,9 @@ def default_codes(lab):
 
 
 def pixels(lab):
-    compare(lab, "Grey pixels", "grey", models(lab), ON_PIXELS)
+    long_steps = {"learning_rate": (0.3, 0.03), "n_iter": 10, "n_sweeps": 1}
+    given = lab.then_regression(bc.BernoulliRBM, 5000, **long_steps)
+    compare(lab, "Grey pixels", "grey", models(lab) | {"RBM + LR, given rate": given}, ON_PIXELS)
 
 
 def layer_sizes(lab):
