@@ -134,9 +134,24 @@ def test_annealing_warns_when_few_runs_carry_the_weight(sound):
         sound.log_partition("ais", n_temperatures=3, random_state=0)
 
 
-def test_auto_checks_log_z_in_both_directions():
-    """The second mode is too narrow for annealing to find, and holds nearly all the mass."""
-    W = np.full((40, 40), 1.0)
-    model = bc.BernoulliRBM.from_parameters(W, np.full(40, -19.0), np.full(40, -19.0))
+@pytest.mark.parametrize("seed", range(5))
+def test_auto_checks_log_z_in_both_directions(seed):
+    """Annealing misses the mode of ones, which free columns spread over 2**400 states."""
+    W, b = np.zeros((100, 500)), np.zeros(500)
+    W[:, :100], b[:100] = 1, -49
+    model = bc.BernoulliRBM.from_parameters(W, b, np.full(100, -49))
+    rows = np.hstack([np.ones((50, 100)), np.random.default_rng(0).random((50, 400)) < 0.5])
+    rows[25:, :100] = 0
     with pytest.warns(ConvergenceWarning, match="forwards and .* in reverse"):
-        model.log_partition(X=np.ones((1, 40)) * [[1], [0], [0], [0]], n_temperatures=20)
+        model.log_partition(X=rows, n_temperatures=5, random_state=seed)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_auto_finds_a_heavy_mode_that_both_directions_miss(seed):
+    """The row of ones has a weight of exp(200), and few runs start there."""
+    biases = np.full(100, -49)
+    model = bc.BernoulliRBM.from_parameters(np.ones((100, 100)), biases, biases)
+    rows = np.vstack([np.ones((1, 100)), np.zeros((9, 100))])
+    with pytest.warns(ConvergenceWarning, match="one state alone"):
+        log_z = model.log_partition(X=rows, n_temperatures=200, random_state=seed)
+    assert log_z.value == pytest.approx(200, abs=0.01)

@@ -11,9 +11,11 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._checks import check_choice
+from .._data.matrix import view
 from .._memory import check_memory
 from .._warnings import warn
-from .inference import energy_offset
+from . import sampling
+from .inference import energies, energy_offset
 from .network import Network
 from .rows import Rows
 
@@ -24,6 +26,8 @@ BYTES_PER_RUN = 48  # its weight, and the arrays that average the weights
 # Runs whose weights are worth fewer than these have missed what matters, and so has their stderr.
 FEWEST_RUNS = 4
 MOST_GAP = 1.0  # between the two directions, beyond three of their standard errors
+N_SEARCH_ROWS, N_SEARCH_SWEEPS = 1000, 20  # in search of the heaviest state
+ADVICE = "Raise n_temperatures, and look for a false mode with diagnose."
 
 
 class LogPartition(NamedTuple):
@@ -77,16 +81,24 @@ def log_partition(
         anneal, network, n_runs=n_runs, n_temperatures=n_temperatures, n_threads=n_threads
     )
     found = run(rows if method == "reverse_ais" else None, seed=seed)
-    if method == "auto" and (starts := rows or typical):
-        reverse = run(starts, seed=seed ^ 1)
+    if method == "auto":
+        starts = rows or typical
+        reverse = run(starts, seed=seed ^ 1) if starts else found
+        best, bound = max(found, reverse), heaviest_state(network, starts, seed, n_threads)
+        if bound > best.value + MOST_GAP:
+            warn(
+                f"log Z is doubtful: annealing gives {best.value:.1f}, but one state alone gives "
+                f"{bound:.1f}. That lower bound is returned. {ADVICE}",
+                ConvergenceWarning,
+            )
+            return best._replace(value=bound)
         if abs(found.value - reverse.value) > MOST_GAP + 3 * np.hypot(found.stderr, reverse.stderr):
             warn(
                 f"log Z is doubtful: annealing gives {found.value:.1f} forwards and "
-                f"{reverse.value:.1f} in reverse, and the higher is returned. Raise "
-                "n_temperatures, and look for a false mode with diagnose.",
+                f"{reverse.value:.1f} in reverse, and the higher is returned. {ADVICE}",
                 ConvergenceWarning,
             )
-            return max(found, reverse)
+            return best
     # stderr is the weights' relative deviation over the root of their number.
     n_effective = n_runs / (1 + (n_runs - 1) * found.stderr**2)
     if n_effective < min(FEWEST_RUNS, 0.6 * n_runs):
@@ -121,6 +133,19 @@ def anneal(
     log_mean = logsumexp(log_weights) - np.log(n_runs)
     stderr = np.exp(log_weights - log_mean).std(ddof=1) / np.sqrt(n_runs)
     return LogPartition(float(sign * log_mean + _offset(network)), float(stderr))
+
+
+def heaviest_state(network: Network, rows: Rows | None, seed: int, n_threads: int) -> float:
+    """A lower bound on log Z. It finds a narrow mode that annealing passes by, from chains that
+    each start with one hidden unit on, or from one of the `rows`."""
+    if not all(np.isfinite(units.log2_states()) for units in network.feature_units):
+        return -np.inf  # a state's weight is then a density, which bounds nothing
+    H = sp.eye_array(network.n_hidden, format="csr", dtype=np.float32)
+    starts = [view(sampling.sample_visible(network, view(H), seed, n_threads))]
+    if rows:
+        starts.append(rows.evenly_spaced(N_SEARCH_ROWS).gathered(n_threads).matrix)
+    ends = (sampling.gibbs(network, V, N_SEARCH_SWEEPS, seed, n_threads) for V in starts)
+    return float(-min(energies(network, view(V), None, n_threads).min() for V in ends))
 
 
 def _offset(network: Network) -> float:

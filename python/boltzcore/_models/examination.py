@@ -63,7 +63,7 @@ def diagnose(
             likelihood.anneal(top.network, start, N_RUNS, 3 * n_sweeps, seed, n_threads).value
             for start in (None, rows)
         )
-        forward = max(forward, _heaviest_state(top.network, min(n_sweeps, 20), seed, n_threads))
+        forward = max(forward, likelihood.heaviest_state(top.network, rows, seed, n_threads))
         figures["log_z_gap"] = Figure(forward - reverse, highest=MOST_GAP)
     return report(figures, likeness.pictures(), REMEDY)
 
@@ -84,14 +84,3 @@ def _gains(rbm: FittedRBM, rows: Rows, n_threads: int) -> dict[str, Figure]:
 def _likeliest(network: Network, X: np.ndarray | sp.csr_array, n_threads: int) -> np.ndarray:
     """Each row's class, as the model reads it."""
     return inference.log_posterior(network, view(X), n_threads).argmax(axis=1).astype(np.int32)
-
-
-def _heaviest_state(network: Network, n_sweeps: int, seed: int, n_threads: int) -> float:
-    """A lower bound on log Z. It finds a narrow mode that one hidden unit holds, which annealing
-    passes by, from chains that each start with one unit on."""
-    if not all(np.isfinite(units.log2_states()) for units in network.feature_units):
-        return -np.inf  # a state's weight is then a density, which bounds nothing
-    H = sp.eye_array(network.n_hidden, format="csr", dtype=np.float32)
-    starts = sampling.sample_visible(network, view(H), seed, n_threads)
-    ends = sampling.gibbs(network, view(starts), n_sweeps, seed, n_threads)
-    return float(-inference.energies(network, view(ends), None, n_threads).min())
