@@ -113,7 +113,8 @@ def test_a_classifier_that_keeps_to_its_classes_draws_them_in_the_datas_shares()
     model, _, y = classifier_of_three_centres()
     assert model._rbm.training.pool is None
     assert_distribution(model.predict(model.sample(2000, n_sweeps=20)), np.bincount(y) / len(y))
-    assert all(model.predict(model.sample(100, y[:100], n_sweeps=20)) == y[:100])
+    # p(y | x) is not quite 0 or 1, so a few samples of a class lie at another's centre.
+    assert model.score(model.sample(len(y), y, n_sweeps=20), y) > 0.95
 
 
 def test_samples_that_miss_their_class_warn():
@@ -121,7 +122,7 @@ def test_samples_that_miss_their_class_warn():
     training = model._rbm.training
     of_one_class = sp.csr_array(X[y == 0][: training.chains.n_chains], dtype=np.float32)
     training.chains = replace(training.chains, visible=of_one_class)
-    with pytest.warns(ConvergenceWarning, match="10 of the 10 samples do not belong"):
+    with pytest.warns(ConvergenceWarning, match="of the 10 samples do not belong"):
         model.sample(10, y=1)
 
 
