@@ -4,14 +4,17 @@ Samples of any unit type are compared through cells: a discrete state is a cell,
 falls on either side of a cut in each feature.
 """
 
+import copy
 import itertools
 
 import numpy as np
+import pytest
 from scipy.special import expit, logsumexp, softmax
 from scipy.stats import norm
 
 import boltzcore as bc
 from boltzcore._models.rbm_fit import arguments_of
+from boltzcore._training.epoch import train_steps
 from boltzcore._training.plan import make_plan
 from stats import binary_states, state_index
 
@@ -255,3 +258,32 @@ def finite_differences(arrays, objective, step=2**-7):
             array[index] = value
             slopes.append((ends[0] - ends[1]) / (2 * step))
     return np.array(slopes)
+
+
+def growing_calls(model, rows):
+    """For each k: the rows of batch k, and a copy of the model after one call on the first k.
+
+    Calls repeat each other's steps, so the copies show the chains of each step of the last call.
+    """
+    plan = plan_of(model)
+    settings, size = plan.step_settings(0), model.batch_size
+    for first in range(0, len(rows), size):
+        twin = copy.deepcopy(model)
+        train_steps(twin._rbm, plan, rows.subset(slice(first + size)), settings, 0)
+        yield np.arange(first, min(len(rows), first + size)), twin
+
+
+def single_calls(model, rows):
+    """The same with a call for each batch."""
+    plan, twin = plan_of(model), copy.deepcopy(model)
+    for first in range(0, len(rows), model.batch_size):
+        batch = np.arange(first, min(len(rows), first + model.batch_size))
+        train_steps(twin._rbm, plan, rows.subset(batch), plan.step_settings(0), 0)
+        yield batch, twin
+
+
+each_schedule = pytest.mark.parametrize("calls", [single_calls, growing_calls])
+
+# A step in fixed point is good to about this share of its length: its signals have 1,000 levels,
+# and its hidden means come from weights that are rounded to 2**-9.
+STEP_ERROR = 2**-9

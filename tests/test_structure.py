@@ -86,6 +86,6 @@ def test_nothing_outside_the_units_branches_on_their_type():
         r'isinstance\(.*Units|[=!]= "(bernoulli|gaussian|softmax)"'
         r"|\b(Bernoulli|Gaussian|Softmax)[{>(]|sigmoid\(|softplus\("
     )
-    for path in [*PACKAGE.rglob("*.py"), *CORE.glob("rbm/*.?pp"), *CORE.glob("bindings/*.?pp")]:
+    for path in [*PACKAGE.rglob("*.py"), *CORE.glob("rbm/**/*.?pp"), *CORE.glob("bindings/*.?pp")]:
         if not {"units", "upgrades.py", "_pairwise"} & set(path.parts):
             assert not branch.search(path.read_text()), path

@@ -66,4 +66,13 @@ auto run(int n_threads, Kernel&& kernel) {
   return kernel(context);
 }
 
+// The same in one parallel region, for a kernel of many short loops.
+template <class Kernel>
+auto run_as_team(int n_threads, Kernel&& kernel) {
+  decltype(kernel(Context{})) result{};
+  run(n_threads,
+      [&](const Context& context) { with_team(context, [&] { result = kernel(context); }); });
+  return result;
+}
+
 }  // namespace boltz

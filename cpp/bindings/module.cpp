@@ -14,23 +14,30 @@ void bind_pairwise(py::module_ module);
 namespace {
 
 // Python asks the baseline module before it imports any other.
-bool cpu_has_avx2() {
+py::list instruction_sets() {
+  py::list names;
+  names.append("baseline");
 #if defined(__x86_64__)
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-         __builtin_cpu_supports("bmi2");
-#else
-  return false;
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+      !__builtin_cpu_supports("bmi2"))
+    return names;
+  names.append("avx2");
+  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl"))
+    names.append("avx512");
 #endif
+  return names;
 }
 
 void bind_system(py::module_ module) {
   module.attr("vector_bits") = 32 * kLanes;
+  module.attr("padding") = kPadding;
 #if defined(__clang__)
   module.attr("compiler") = __VERSION__;
 #else
   module.attr("compiler") = "GCC " __VERSION__;
 #endif
-  module.def("cpu_has_avx2", &cpu_has_avx2);
+  module.def("instruction_sets", &instruction_sets);
   module.def("max_threads", &max_threads);
 }
 

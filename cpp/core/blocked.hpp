@@ -11,12 +11,11 @@ namespace boltz {
 // nearest one. The order of each sum, and so its rounding, is that of add_rows.
 class BlockedProduct {
  public:
-  // out[r][j] += the sum over list(r) of value * rows[index][j], for r < n_lists and j < width.
+  // out[r][j] += the sum over lists[r] of value * rows[index][j], for j < width.
   // The width is at most kSlice, and each list ascends.
-  template <class List>
-  void add(DenseView out, int n_lists, List list, DenseView rows, int n_rows, int width) {
-    left_.resize(n_lists);
-    for (int r = 0; r < n_lists; ++r) left_[r] = list(r);
+  void add(DenseView out, std::span<const Row> lists, DenseView rows, int n_rows, int width) {
+    const int n_lists = int(lists.size());
+    left_.assign(lists.begin(), lists.end());
     const int size = ceil_div(n_rows, ceil_div(n_rows, kMostRows));
     for (int first = 0; first < n_rows; first += size) {
       const int end = std::min(n_rows, first + size);

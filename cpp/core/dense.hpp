@@ -24,9 +24,9 @@ class Dense : public DenseView {
   Dense() = default;
   Dense(const Dense&) = delete;
 
-  // Leaves the values unspecified.
+  // Leaves the values unspecified. A vector may be loaded from any place in a row.
   void resize(int64_t n_rows, int64_t width) {
-    const size_t n_lines = ceil_div<int64_t>(n_rows * width, 16);
+    const size_t n_lines = ceil_div<int64_t>(n_rows * width, 16) + 1;
     if (lines_.size() < n_lines) lines_.resize(n_lines);
     data = reinterpret_cast<float*>(lines_.data());
     stride = width;
@@ -46,48 +46,49 @@ void add_transposed_product(DenseView out, DenseView a, DenseView b, int m, int 
 // The columns that add_rows keeps in registers at a time.
 inline constexpr int kSlice = 8 * kLanes;
 
-namespace detail {
-
-template <int N, class Start, class Finish>
-[[gnu::always_inline]] inline void add_slices(std::span<const Entry> entries, DenseView rows, int j,
-                                              Start& start, Finish& finish) {
-  Floats totals[N];
-#pragma GCC unroll 8
-  for (int k = 0; k < N; ++k) totals[k] = start(j + k * kLanes);
-  for (const Entry& entry : entries) {
-    const float* row = rows[entry.index] + j;
-#pragma GCC unroll 8
-    for (int k = 0; k < N; ++k) totals[k] += entry.value * load(row + k * kLanes);
-  }
-#pragma GCC unroll 8
-  for (int k = 0; k < N; ++k) finish(j + k * kLanes, totals[k]);
+// Cuts n vectors into slices that fit in registers, and calls body<size>(first vector) for each.
+template <class Body>
+[[gnu::always_inline]] inline void for_each_slice(int n, Body&& body) {
+  int first = 0;
+  for (; first + 8 <= n; first += 8) body.template operator()<8>(first);
+  [&]<int... k>(std::integer_sequence<int, k...>) __attribute__((always_inline)) {
+    ((n - first == k + 1 ? body.template operator()<k + 1>(first) : void()), ...);
+  }(std::make_integer_sequence<int, 7>());
 }
 
-}  // namespace detail
+// finish(v, start(v) + the sum over entries of their terms), for each of n vectors.
+// term(entry, first) gives a function from k to the term for vector first + k. Every sparse
+// product of the engine is this one loop.
+template <class Start, class Term, class Finish>
+[[gnu::always_inline]] inline void sum_entries(const auto& entries, int n, Start start, Term term,
+                                               Finish finish) {
+  for_each_slice(n, [&]<int N>(int first) __attribute__((always_inline)) {
+    decltype(start(0)) totals[N];
+#pragma GCC unroll 8
+    for (int k = 0; k < N; ++k) totals[k] = start(first + k);
+    for (const auto entry : entries) {
+      const auto row = term(entry, first);
+#pragma GCC unroll 8
+      for (int k = 0; k < N; ++k) totals[k] += row(k);
+    }
+#pragma GCC unroll 8
+    for (int k = 0; k < N; ++k) finish(first + k, totals[k]);
+  });
+}
 
 // finish(j, start(j) + the sum over entries of value * rows[index][j]), for each vector j of the
-// columns [begin, end). Every sparse product of the engine is this one loop.
+// columns [begin, end).
 template <class Start, class Finish>
 inline void add_rows(std::span<const Entry> entries, DenseView rows, int begin, int end,
                      Start start, Finish finish) {
-  int j = begin;
-  for (; j + kSlice <= end; j += kSlice) detail::add_slices<8>(entries, rows, j, start, finish);
-  switch ((end - j) / kLanes) {
-    case 1:
-      return detail::add_slices<1>(entries, rows, j, start, finish);
-    case 2:
-      return detail::add_slices<2>(entries, rows, j, start, finish);
-    case 3:
-      return detail::add_slices<3>(entries, rows, j, start, finish);
-    case 4:
-      return detail::add_slices<4>(entries, rows, j, start, finish);
-    case 5:
-      return detail::add_slices<5>(entries, rows, j, start, finish);
-    case 6:
-      return detail::add_slices<6>(entries, rows, j, start, finish);
-    case 7:
-      return detail::add_slices<7>(entries, rows, j, start, finish);
-  }
+  const auto term = [rows, begin](Entry entry, int first) {
+    return [value = entry.value, row = rows[entry.index] + begin + first * kLanes](int k) {
+      return value * load(row + k * kLanes);
+    };
+  };
+  sum_entries(
+      entries, (end - begin) / kLanes, [&](int v) { return start(begin + v * kLanes); }, term,
+      [&](int v, Floats total) { finish(begin + v * kLanes, total); });
 }
 
 // Starts and finishes for add_rows.
@@ -97,6 +98,10 @@ inline auto from(const float* source) {
 }
 inline auto into(float* target) {
   return [target](int j, Floats total) { store(target + j, total); };
+}
+
+inline auto add_to(float* target) {
+  return [target](int j, Floats term) { store(target + j, load(target + j) + term); };
 }
 
 inline float dot(const float* a, const float* b, int width) {

@@ -12,13 +12,20 @@ namespace boltz {
 // Exactly 0 below -87.7, and saturates at e^88.
 inline Floats exp(Floats x) {
   x = min(broadcast(88.f), max(broadcast(-88.f), x));
-  constexpr float kRound = 12582912.f;  // 1.5 * 2^23: adding it leaves an integer in the low bits
-  const Floats shifted = x * 1.44269504f + kRound;
-  const Floats n = shifted - kRound;
+  const Floats shifted = x * 1.44269504f + kRounder;
+  const Floats n = shifted - kRounder;
   const Floats r = x - n * 0.693359375f + n * 2.12194440e-4f;  // x - n log 2, in two exact parts
   Floats series = r * (1.f / 720) + 1.f / 120;
   for (float coefficient : {1.f / 24, 1.f / 6, 0.5f, 1.f, 1.f}) series = series * r + coefficient;
   return series * Floats((Words(shifted) + 127) << 23);
+}
+
+// From 1 to kRoughExpExcess times e^x, with x clamped to +-80. A float's bits, read as an integer,
+// interpolate its logarithm linearly between powers of two.
+inline constexpr float kRoughExpExcess = 1.062f;
+inline Floats rough_exp(Floats x) {
+  x = min(broadcast(80.f), max(broadcast(-80.f), x));
+  return Floats(__builtin_convertvector(x * (0x1p23f * 1.44269504f) + 0x1p23f * 127.0001f, Ints));
 }
 
 // For positive, normal x.

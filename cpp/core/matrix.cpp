@@ -27,7 +27,7 @@ struct Half {
 };
 
 template <class T>
-void read_dense(const Matrix& matrix, int64_t r, Row& row) {
+[[gnu::flatten]] void read_dense(const Matrix& matrix, int64_t r, Row& row) {
   constexpr int kRun = 64;
   const int64_t stride = matrix.value_stride;
   row.clear();
@@ -123,6 +123,19 @@ Matrix Matrix::column_range(int begin, int end) const {
     part.first_column = std::max(0, first_column) + begin;
   }
   return part;
+}
+
+void Matrix::prefetch_row(int64_t r) const {
+  const auto fetch = [](const void* array, int64_t first, int64_t n, int64_t size) {
+    const char* start = static_cast<const char*>(array) + first * size;
+    for (int64_t k = 0; k < std::min<int64_t>(n * size, 4096); k += 64)
+      __builtin_prefetch(start + k);
+  };
+  if (!is_sparse())
+    return fetch(values + r * row_stride, 0, value_stride <= 8 ? n_columns : 0, value_stride);
+  const int64_t first = row_starts[r], n = row_starts[r + 1] - first;
+  fetch(values, first, n, value_stride);
+  fetch(columns.data, first, n, columns.wide ? 8 : 4);
 }
 
 void Matrix::read_row(int64_t r, Row& row) const {

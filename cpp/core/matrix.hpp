@@ -48,6 +48,9 @@ struct Matrix {
   // The same values give the same row from any container: duplicates are summed, columns sorted
   // and zeros dropped.
   void read_row(int64_t r, Row& row) const;
+
+  // Fetches the start of a row into cache.
+  void prefetch_row(int64_t r) const;
 };
 
 }  // namespace boltz

@@ -8,10 +8,13 @@
 
 namespace boltz {
 
+class Team;
+
 // How one call into the core may run.
 struct Context {
   int n_threads = 1;
   std::function<void()> check_interrupt;  // throws to stop the call
+  mutable Team* team = nullptr;           // set by with_team()
 
   // Cheap. Call it on the calling thread, between parallel loops, wherever the state is whole.
   void poll() const {
@@ -22,9 +25,13 @@ struct Context {
 // OpenMP's current limit; 1 without OpenMP and in a forked child, where its runtime would hang.
 int max_threads();
 
+// Runs body() on this thread, inside one parallel region whose other threads serve its loops. A
+// loop outside such a body opens a region for itself.
+void with_team(const Context& context, const std::function<void()>& body);
+
 namespace detail {
 using Task = void (*)(void* body, int64_t task, int worker);
-void run_tasks(int n_threads, int64_t n_tasks, Task task, void* body);
+void run_tasks(const Context& context, int n_workers, int64_t n_tasks, Task task, void* body);
 }  // namespace detail
 
 // Calls body(task, worker) for each task below n_tasks, with worker < context.n_threads and
@@ -33,10 +40,11 @@ void run_tasks(int n_threads, int64_t n_tasks, Task task, void* body);
 // from the body is rethrown here.
 template <class Body>
 void parallel_for(const Context& context, int64_t n_tasks, double work, Body body) {
-  constexpr double kWorthThreads = 20'000;
-  const int n_threads = work < kWorthThreads ? 1 : std::min<int64_t>(context.n_threads, n_tasks);
+  const double cycles_per_worker = context.team ? 4'000 : 20'000;
+  const int n_workers =
+      int(std::min<double>({double(context.n_threads), double(n_tasks), work / cycles_per_worker}));
   detail::run_tasks(
-      n_threads, n_tasks,
+      context, n_workers, n_tasks,
       [](void* f, int64_t task, int worker) { (*static_cast<Body*>(f))(task, worker); }, &body);
 }
 

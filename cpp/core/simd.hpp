@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #if defined(__SSE2__)
 #include <immintrin.h>
@@ -13,7 +14,9 @@
 
 namespace boltz {
 
-#if defined(__AVX2__)
+#if defined(__AVX512BW__)
+inline constexpr int kLanes = 16;
+#elif defined(__AVX2__)
 inline constexpr int kLanes = 8;
 #else
 inline constexpr int kLanes = 4;
@@ -22,9 +25,13 @@ inline constexpr int kLanes = 4;
 using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = int32_t __attribute__((vector_size(4 * kLanes)));  // also what comparisons give
 using Words = uint32_t __attribute__((vector_size(4 * kLanes)));
+using Shorts = int16_t __attribute__((vector_size(4 * kLanes)));
 
-// Rows of floats are padded to a multiple of this, so that no kernel needs a scalar tail.
-inline constexpr int kPadding = 8;
+// Rows are padded to a multiple of this, so that no kernel needs a scalar tail.
+inline constexpr int kPadding = 2 * kLanes;
+
+// 1.5 * 2^23. Adding it to a smaller float leaves the nearest integer in the low bits.
+inline constexpr float kRounder = 12582912.f;
 
 template <class T>
 constexpr T ceil_div(T n, T divisor) {
@@ -42,7 +49,9 @@ inline Vector load(const void* source) {
 
 // The floats at `source` in lanes whose top bit is set, and 0 in the others.
 inline Floats load_where(Words top_bits, const float* source) {
-#if defined(__AVX2__)
+#if defined(__AVX512BW__)
+  return _mm512_maskz_loadu_ps(_mm512_movepi32_mask(__m512i(top_bits)), source);
+#elif defined(__AVX2__)
   return _mm256_maskload_ps(source, __m256i(top_bits));
 #else
   return Floats(load<Ints>(source) & (Ints(top_bits) >> 31));
@@ -56,12 +65,19 @@ inline void store(float* target, Floats v) {
 }
 
 inline Floats broadcast(float x) { return x - Floats{}; }
+inline Ints lane_numbers() {
+  Ints numbers{};
+  for (int lane = 0; lane < kLanes; ++lane) numbers[lane] = lane;
+  return numbers;
+}
 inline Floats to_floats(Ints v) { return __builtin_convertvector(v, Floats); }
 inline Floats abs(Floats x) { return Floats(Ints(x) & 0x7fffffff); }
 
 // Both give b when either argument is NaN.
 inline Floats min(Floats a, Floats b) {
-#if defined(__AVX2__)
+#if defined(__AVX512BW__)
+  return _mm512_maskz_min_ps(0xffff, a, b);
+#elif defined(__AVX2__)
   return _mm256_min_ps(a, b);
 #else
   return a < b ? a : b;
@@ -69,7 +85,9 @@ inline Floats min(Floats a, Floats b) {
 }
 
 inline Floats max(Floats a, Floats b) {
-#if defined(__AVX2__)
+#if defined(__AVX512BW__)
+  return _mm512_maskz_max_ps(0xffff, a, b);
+#elif defined(__AVX2__)
   return _mm256_max_ps(a, b);
 #else
   return a > b ? a : b;
@@ -81,19 +99,88 @@ inline Floats sqrt(Floats x) {
   return x;
 }
 
-inline float sum(Floats v) {
-#if defined(__AVX2__)
-  const __m128 x = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+namespace detail {
+
+template <size_t kFirst, size_t... k>
+inline auto lanes_from(auto v, std::index_sequence<k...>) {
+  return __builtin_shufflevector(v, v, (kFirst + k)...);
+}
+
+// Alternate lanes of a and b, from lane kFirst of each.
+template <size_t kFirst, size_t... k>
+inline Floats zip(Floats a, Floats b, std::index_sequence<k...>) {
+  return __builtin_shufflevector(a, b, (kFirst + k / 2 + k % 2 * kLanes)...);
+}
+
+}  // namespace detail
+
+// Combines all the lanes into one, half against half.
+inline auto fold(auto v, auto combine) {
+  if constexpr (sizeof v > 16) {
+    constexpr std::make_index_sequence<sizeof v / 8> half;
+    return fold(combine(detail::lanes_from<0>(v, half), detail::lanes_from<half.size()>(v, half)),
+                combine);
+  } else {
+    v = combine(v, __builtin_shufflevector(v, v, 2, 3, 2, 3));
+    return combine(v, __builtin_shufflevector(v, v, 1, 1, 1, 1))[0];
+  }
+}
+
+inline auto sum(auto v) {
+  return fold(v, [](auto a, auto b) { return a + b; });
+}
+
+inline constexpr auto larger = [](auto a, auto b) { return a > b ? a : b; };
+
+// Lane k is the sum of all[k].
+inline Floats sums(const Floats* all) {
+  Floats vectors[kLanes];
+  for (int k = 0; k < kLanes; ++k) vectors[k] = all[k];
+  constexpr std::make_index_sequence<kLanes> lanes;
+#pragma GCC unroll 4
+  for (int n = kLanes / 2; n > 0; n /= 2) {
+    for (int k = 0; k < n; ++k) {
+      const Floats a = vectors[k], b = vectors[k + n];
+      vectors[k] = detail::zip<0>(a, b, lanes) + detail::zip<kLanes / 2>(a, b, lanes);
+    }
+  }
+  return vectors[0];
+}
+
+// x * fraction / 2^15, to the nearest integer.
+inline Shorts times_fraction(Shorts x, Shorts fraction) {
+#if defined(__AVX512BW__)
+  return Shorts(_mm512_mulhrs_epi16(__m512i(x), __m512i(fraction)));
+#elif defined(__AVX2__)
+  return Shorts(_mm256_mulhrs_epi16(__m256i(x), __m256i(fraction)));
+#elif defined(__SSE2__)
+  const __m128i high = _mm_mulhi_epi16(__m128i(x), __m128i(fraction));
+  const __m128i low = _mm_srli_epi16(_mm_mullo_epi16(__m128i(x), __m128i(fraction)), 14);
+  return Shorts(_mm_add_epi16(_mm_add_epi16(high, high), _mm_avg_epu16(low, __m128i{})));
+#elif defined(__aarch64__)
+  return vqrdmulhq_s16(x, fraction);
 #else
-  const Floats x = v;
+  for (int k = 0; k < 2 * kLanes; ++k) x[k] = int16_t((x[k] * fraction[k] + 0x4000) >> 15);
+  return x;
 #endif
-  const auto pairs = x + __builtin_shufflevector(x, x, 2, 3, 2, 3);
-  return pairs[0] + pairs[1];
+}
+
+// The sums of neighbouring lanes.
+inline Ints pair_sums(Shorts x) {
+#if defined(__AVX512BW__)
+  return Ints(_mm512_madd_epi16(__m512i(x), _mm512_set1_epi16(1)));
+#elif defined(__AVX2__)
+  return Ints(_mm256_madd_epi16(__m256i(x), _mm256_set1_epi16(1)));
+#else
+  return (Ints(Words(x) << 16) >> 16) + (Ints(x) >> 16);
+#endif
 }
 
 // Bit k is set when lane k of a comparison is true.
 inline unsigned bit_mask(Ints truth) {
-#if defined(__AVX2__)
+#if defined(__AVX512BW__)
+  return _mm512_movepi32_mask(__m512i(truth));
+#elif defined(__AVX2__)
   return _mm256_movemask_ps(Floats(truth));
 #elif defined(__SSE2__)
   return _mm_movemask_ps(Floats(truth));
@@ -110,7 +197,7 @@ inline void for_each_bit(uint64_t bits, Visit&& visit) {
 
 // Transposes a square of kLanes vectors in place.
 inline void transpose(Floats (&rows)[kLanes]) {
-#if defined(__AVX2__)
+#if defined(__AVX2__) && !defined(__AVX512BW__)
   Floats a[8], b[8];
   for (int k = 0; k < 8; k += 2) {
     a[k] = _mm256_unpacklo_ps(rows[k], rows[k + 1]);
@@ -127,13 +214,25 @@ inline void transpose(Floats (&rows)[kLanes]) {
     rows[k + 4] = _mm256_permute2f128_ps(b[k], b[k + 4], 0x31);
   }
 #else
-  for (int round = 0; round < 2; ++round) {
-    const Floats a = rows[0], b = rows[1], c = rows[2], d = rows[3];
-    rows[0] = __builtin_shufflevector(a, c, 0, 4, 1, 5);
-    rows[1] = __builtin_shufflevector(a, c, 2, 6, 3, 7);
-    rows[2] = __builtin_shufflevector(b, d, 0, 4, 1, 5);
-    rows[3] = __builtin_shufflevector(b, d, 2, 6, 3, 7);
+  constexpr std::make_index_sequence<kLanes> lanes;
+#pragma GCC unroll 4
+  for (int round = 1; round < kLanes; round *= 2) {
+    Floats zipped[kLanes];
+    for (int k = 0; k < kLanes / 2; ++k) {
+      zipped[2 * k] = detail::zip<0>(rows[k], rows[k + kLanes / 2], lanes);
+      zipped[2 * k + 1] = detail::zip<kLanes / 2>(rows[k], rows[k + kLanes / 2], lanes);
+    }
+    for (int k = 0; k < kLanes; ++k) rows[k] = zipped[k];
   }
+#endif
+}
+
+// One turn of a loop that waits for another thread.
+inline void relax() {
+#if defined(__SSE2__)
+  _mm_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
 #endif
 }
 

@@ -4,29 +4,41 @@
 
 namespace boltz {
 
-void States::finish(const Context& context, const Block& block) {
+void States::summarize_row(const Block& block, int r) {
+  BitRange range{~0u, 0};
+  for (const Entry& entry : rows[r]) {
+    range.lowest = std::min(range.lowest, std::bit_cast<uint32_t>(entry.value));
+    range.highest = std::max(range.highest, std::bit_cast<uint32_t>(entry.value));
+  }
+  ranges_[r] = range;
+  drift_shares[r] = block.drift_share(rows[r]);
+}
+
+void States::summarize(const Context& context, const Block& block) {
+  constexpr uint32_t kOne = std::bit_cast<uint32_t>(1.f), kTiny = std::bit_cast<uint32_t>(0.125f);
+  BitRange all{kOne, 0};
   n_entries = 0;
-  for (const Row& row : rows) n_entries += row.size();
+  for (int r = 0; r < size(); ++r) {
+    n_entries += rows[r].size();
+    all = {std::min(all.lowest, ranges_[r].lowest), std::max(all.highest, ranges_[r].highest)};
+  }
+  values = block.is_dense() || all.highest > kOne ? Values::kAny
+           : all.lowest == kOne                   ? Values::kBinary
+           : all.highest < kTiny                  ? Values::kAny
+                                                  : Values::kFractions;
   // Below half full, adding rows beats a matrix product.
-  is_dense = mean_length() > 0.5 * block.size ||
-             std::visit([](const auto& units) { return units.kDense; }, block.units);
-  drift_shares.assign(size(), 0);
-  if (is_dense) dense.resize(size(), block.size);
-  if (!is_dense && !block.drift) return;
+  is_dense = block.is_dense() || mean_length() > 0.5 * block.size;
+  if (!is_dense) return;
+  dense.resize(size(), block.size);
   for_each_row(context, size(), 3 * mean_length(), [&](int r, int) {
-    drift_shares[r] = block.drift_share(rows[r]);
-    if (!is_dense) return;
     std::fill_n(dense[r], block.size, 0.f);
     for (const auto [i, value] : rows[r]) dense[r][i] = value;
   });
 }
 
 void States::drop_missing(const Context& context, const Block& block) {
-  if (std::ranges::all_of(missing, &Row::empty)) return;
-  for_each_row(context, size(), 20 * mean_length(), [&](int r, int) {
-    std::erase_if(rows[r], [&](Entry entry) { return has_unit(missing[r], entry.index); });
-  });
-  finish(context, block);
+  fill(context, block, size(), 20 * mean_length(),
+       [&](int r) { remove_units(rows[r], missing[r]); });
 }
 
 float Batch::mean_weight() const {
@@ -42,17 +54,16 @@ void Batch::read(const Context& context, const Network& net, const Matrix& X, in
     const Block& block = net.blocks[b];
     const Matrix columns = block.columns_of(X);
     States& states = blocks[b];
-    states.rows.resize(n);
     states.missing.resize(n);
-    for_each_row(context, n, X.is_sparse() ? 1000 : 2 * block.size, [&](int r, int) {
+    states.fill(context, block, n, X.is_sparse() ? 1000 : 2 * block.size, [&](int r) {
       Row &row = states.rows[r], &missing = states.missing[r];
+      if (order && r + 1 < n) columns.prefetch_row(order[first + r + 1]);
       columns.read_row(order ? order[first + r] : first + r, row);
       std::visit([&](const auto& units) { units.prepare(row, block.size); }, block.units);
       missing.clear();
       std::ranges::copy_if(row, std::back_inserter(missing), is_nan);
       if (!missing.empty()) std::erase_if(row, is_nan);
     });
-    states.finish(context, block);
   }
 }
 
@@ -80,7 +91,8 @@ std::vector<Row> Batch::joined_features(const Network& net) const {
   return rows;
 }
 
-void Batch::split_features(const Network& net, const std::vector<Row>& rows) {
+void Batch::split_features(const Context& context, const Network& net,
+                           const std::vector<Row>& rows) {
   for (int b = 0; b < net.n_feature_blocks(); ++b) {
     const int first = net.blocks[b].first_column;
     blocks[b].rows.assign(rows.size(), {});
@@ -89,14 +101,16 @@ void Batch::split_features(const Network& net, const std::vector<Row>& rows) {
         blocks[b].rows[r].push_back({i - first, value});
       }
     }
+    blocks[b].finish(context, net.blocks[b]);
   }
 }
 
 void Hidden::read(const Context& context, const Matrix& H, int width, int64_t first, int n) {
   resize(n, width);
-  for_each_row(context, n, 4 * width, [&](int r, int) {
-    H.read_row(first + r, rows[r]);
-    fill(r);
+  PerWorker<Row> rows(context);
+  for_each_row(context, n, 4 * width, [&](int r, int worker) {
+    H.read_row(first + r, rows[worker]);
+    set(r, rows[worker]);
   });
 }
 

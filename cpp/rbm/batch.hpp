@@ -15,14 +15,30 @@ void for_each_row(const Context& context, int n_rows, double cycles, Body body) 
   });
 }
 
+// Calls body(begin, end) for slices of `width` columns, over which it sums so many rows.
+template <class Body>
+void for_each_column_slice(const Context& context, int width, size_t n_rows, Body body) {
+  parallel_for(context, ceil_div(width, kSlice), n_rows * (width / 4.), [&](int slice, int) {
+    body(slice * kSlice, std::min(width, (slice + 1) * kSlice));
+  });
+}
+
 // Calls body(first row, number of rows) over a long input, and answers interrupts in between.
 template <class Body>
 void for_each_chunk(const Context& context, int64_t n_rows, Body body) {
   constexpr int64_t kChunk = 256;
-  for (int64_t first = 0; first < n_rows; first += kChunk) {
-    body(first, int(std::min(kChunk, n_rows - first)));
-    context.poll();
-  }
+  const auto run = [&] {
+    for (int64_t first = 0; first < n_rows; first += kChunk) {
+      body(first, int(std::min(kChunk, n_rows - first)));
+      context.poll();
+    }
+  };
+  n_rows < 16 ? run() : with_team(context, run);  // a few rows may need no other thread
+}
+
+// Part k of n_parts equal ones.
+inline Range part_of(int64_t size, int k, int n_parts) {
+  return {int(size * k / n_parts), int(size * (k + 1) / n_parts)};
 }
 
 // The part of a row that lies in a range of units.
@@ -33,6 +49,13 @@ inline std::span<const Entry> within(const Row& row, Range range) {
 
 inline bool has_unit(const Row& row, int unit) { return !within(row, {unit, unit + 1}).empty(); }
 
+inline void remove_units(Row& row, const Row& units) {
+  std::erase_if(row, [&](Entry entry) { return has_unit(units, entry.index); });
+}
+
+// Fractions are from 0 to 1, and not all tiny. Fixed point can multiply by those.
+enum class Values { kBinary, kFractions, kAny };
+
 // The states of one block, in its own numbering of units. Call finish() after changing `rows`.
 struct States {
   std::vector<Row> rows;
@@ -41,6 +64,7 @@ struct States {
   std::vector<Row> missing;
 
   int64_t n_entries = 0;
+  Values values = Values::kBinary;
   std::vector<float> drift_shares;  // of each row: the sum of its units' shares
   bool is_dense = false;            // then `dense` holds the rows too, for matrix products
   Dense dense;
@@ -48,10 +72,37 @@ struct States {
   int size() const { return int(rows.size()); }
   double mean_length() const { return double(n_entries) / std::max(1, size()); }
 
-  void finish(const Context& context, const Block& block);
+  // Makes n rows by write(r), which costs about so many cycles, and finishes them.
+  template <class Write>
+  void fill(const Context& context, const Block& block, int n, double cycles, Write write) {
+    const double n_before = mean_length();
+    rows.resize(n);
+    drift_shares.resize(n);
+    ranges_.resize(n);
+    for_each_row(context, n, cycles + 4 * n_before, [&](int r, int) {
+      write(r);
+      summarize_row(block, r);
+    });
+    summarize(context, block);
+  }
+
+  void finish(const Context& context, const Block& block) {
+    fill(context, block, size(), 0, [](int) {});
+  }
 
   // Takes the units that `missing` lists out of the rows, after they were sampled.
   void drop_missing(const Context& context, const Block& block);
+
+ private:
+  // Of a row's values, as bits. These order as positive floats do, and put negative ones on top.
+  struct BitRange {
+    uint32_t lowest, highest;
+  };
+
+  void summarize_row(const Block& block, int r);
+  void summarize(const Context& context, const Block& block);
+
+  std::vector<BitRange> ranges_;
 };
 
 // The class of a row whose label is missing.
@@ -94,36 +145,32 @@ struct Batch {
 
   // The features, as rows over all their columns, and back.
   std::vector<Row> joined_features(const Network& net) const;
-  void split_features(const Network& net, const std::vector<Row>& rows);
+  void split_features(const Context& context, const Network& net, const std::vector<Row>& rows);
 };
 
-// Hidden states, both dense and as lists of non-zeros.
-struct Hidden {
+// Hidden states, or their means.
+class Hidden {
+ public:
   Dense values;
-  std::vector<Row> rows;
+  bool is_binary = false;  // true only for states that were sampled
 
-  int size() const { return int(rows.size()); }
+  int size() const { return n_rows_; }
 
+  // Leaves the values unspecified.
   void resize(int n_rows, int width) {
-    values.resize(n_rows, width);
-    rows.resize(n_rows);
+    values.resize(n_rows_ = n_rows, width);
+    is_binary = false;
   }
 
-  // Makes the dense row equal to the list.
-  void fill(int r) {
+  void set(int r, const Row& row) {
     std::fill_n(values[r], values.stride, 0.f);
-    for (const auto [j, value] : rows[r]) values[r][j] = value;
-  }
-
-  // Makes the list equal to the dense row.
-  void list(int r) {
-    rows[r].clear();
-    for (int j = 0; j < values.stride; ++j) {
-      if (values[r][j] != 0) rows[r].push_back({j, values[r][j]});
-    }
+    for (const auto [j, value] : row) values[r][j] = value;
   }
 
   void read(const Context& context, const Matrix& H, int width, int64_t first, int n);
+
+ private:
+  int n_rows_ = 0;
 };
 
 }  // namespace boltz

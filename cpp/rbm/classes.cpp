@@ -44,10 +44,8 @@ void predict_mean_field(const Context& context, const Network& net, const Matrix
   Hidden hidden;
   for_each_input(context, net, X, [&](int64_t first, const Batch& batch, DenseView input) {
     hidden.resize(batch.size(), net.width());
-    for_each_row(context, batch.size(), 3 * net.width(), [&](int r, int) {
-      to_hidden_means(input[r], hidden.values[r], net.width());
-      hidden.list(r);
-    });
+    for_each_row(context, batch.size(), 3 * net.width(),
+                 [&](int r, int) { to_hidden_means(input[r], hidden.values[r], net.width()); });
     conditional.add_means({hidden}, means.at(first, 0));
   });
 }

@@ -17,18 +17,11 @@ class Classes {
   // Writes log p(y | x) for each class.
   void log_posterior(const float* input, std::span<double> out) const;
 
-  // p(h | x, y), for vector j.
-  Floats hidden(const float* input, int y, int j) const {
-    return hidden_units::mean(load(input + j) + load(weights_[y] + j));
-  }
-
-  // out += factor * p(h | x, y). A factor too small to change a float near `scale` is skipped,
-  // which is the usual case for a wrong class.
-  void add_hidden(const float* input, int y, float factor, float scale, float* out) const {
-    if (std::abs(factor) < 0x1p-24f * scale) return;
-    for (int j = 0; j < net_.width(); j += kLanes) {
-      store(out + j, load(out + j) + factor * hidden(input, y, j));
-    }
+  // Calls visit(j, p(h | x, y)) for each vector j.
+  template <class Visit>
+  void for_each_hidden(const float* input, int y, Visit visit) const {
+    const float* u = weights_[y];
+    for (int j = 0, width = net_.width(); j < width; j += kLanes) visit(j, hidden_units::mean(load(input + j) + load(u + j)));
   }
 
  private:

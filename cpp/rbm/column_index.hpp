@@ -1,4 +1,4 @@
-// A block's states seen by columns, at a cost that follows its entries and not its width.
+// A block's states seen by columns, at a cost that follows its entries.
 #pragma once
 
 #include <utility>
@@ -7,92 +7,137 @@
 
 namespace boltz {
 
-// Cuts the block between sites, into a few ranges a thread with about equal parts of the entries.
-inline std::vector<Range> balanced_ranges(const Context& context, const Block& block,
-                                          const States& states) {
-  constexpr int kSamples = 16;  // for each range
-  const int n = context.n_threads == 1 ? 1 : 4 * context.n_threads;
-  std::vector<int> sample;
-  for (int k = 0; k < n * kSamples; ++k) {
-    const Row& row = states.rows[k % states.size()];
-    if (!row.empty()) sample.push_back(row[row.size() * k / (n * kSamples)].index);
-  }
-  std::ranges::sort(sample);
-  std::vector<Range> ranges = {{0, block.size}};
-  for (int k = 1; k < n && !sample.empty(); ++k) {
-    const int cut = ranges.back().end = block.site(sample[sample.size() * k / n]).begin;
-    ranges.push_back({cut, block.size});
-  }
-  return ranges;
-}
-
-// Sorts (row, value) entries by unit, within a range of units: reset, add, sort, then read.
-class ColumnIndex {
+// Finds the parts of rows that lie in a range of units. A thread mostly goes on to the next range,
+// so this remembers where each part ended: a search would wait for one cache line after another.
+class RowCursors {
  public:
-  void reset(Range range) {
-    begin_ = range.begin;
-    n_added_ = 0;
-    if (int(counts_.size()) >= range.size()) return;
-    counts_.resize(range.size());
-    used_.resize(ceil_div(range.size(), 64));
-    used_words_.resize(ceil_div(range.size(), 64 * 64));
-  }
-
-  void add(int unit, Entry entry) {
-    if (n_added_ == added_.size()) added_.resize(2 * n_added_ + 1024);
-    const unsigned k = unit - begin_;
-    added_[n_added_++] = {k, entry};
-    ++counts_[k];
-    used_[k / 64] |= uint64_t(1) << k % 64;
-    used_words_[k / 4096] |= uint64_t(1) << k / 64 % 64;
-  }
-
-  // Adds the first n rows of the states, numbered from `first`.
-  void add(const States& states, int n, int first, Range range) {
-    for (int r = 0; r < n; ++r) {
-      for (const auto [i, value] : within(states.rows[r], range)) add(i, {first + r, value});
+  // Calls visit(row number, part). The rows are numbered from `first`.
+  template <class Visit>
+  void for_each_part(std::span<const Row> rows, int first, Range range, Visit visit) {
+    if (ends_.size() < first + rows.size()) ends_.resize(first + rows.size());
+    size_t* ends = ends_.data() + first;
+    for (size_t r = 0; r < rows.size(); ++r) {
+      if (const size_t k = r + 3; k < rows.size() && ends[k] < rows[k].size())
+        prefetch(reinterpret_cast<const float*>(&rows[k][ends[k]]), 48);
+      const Row& row = rows[r];
+      size_t begin = range.begin ? std::min(ends[r], row.size()) : 0;
+      const auto is_before = [&](size_t k, int unit) {
+        return k < row.size() && row[k].index < unit;
+      };
+      if (is_before(begin, range.begin) || (begin && !is_before(begin - 1, range.begin)))
+        begin = std::ranges::lower_bound(row, range.begin, {}, &Entry::index) - row.begin();
+      size_t end = begin;
+      while (is_before(end, range.end)) ++end;
+      ends[r] = end;
+      visit(first + int(r), std::span(row).subspan(begin, end - begin));
     }
-  }
-
-  size_t size() const { return n_added_; }
-
-  // A unit and its entries, in the order they were added.
-  struct Column {
-    int unit;
-    std::span<const Entry> entries;
-  };
-
-  // The units that have entries, ascending. A counting sort, which finds them through the bits.
-  std::span<const Column> sort() {
-    columns_.clear();
-    sorted_.resize(added_.size());
-    size_t start = 0;
-    for (size_t top = 0; top < used_words_.size(); ++top) {
-      for_each_bit(std::exchange(used_words_[top], 0), [&](int bit) {
-        const int word = int(top) * 64 + bit;
-        for_each_bit(std::exchange(used_[word], 0), [&](int k) {
-          const size_t count = std::exchange(counts_[word * 64 + k], start);
-          columns_.push_back({begin_ + word * 64 + k, {&sorted_[start], count}});
-          start += count;
-        });
-      });
-    }
-    for (const auto& [k, entry] : std::span(added_.data(), n_added_)) sorted_[counts_[k]++] = entry;
-    for (const Column& column : columns_) counts_[column.unit - begin_] = 0;
-    return columns_;
   }
 
  private:
+  std::vector<size_t> ends_;
+};
+
+// Sorts (row, value) entries by unit, within a range of units: reset, add, sort, then read. Each
+// unit has a list for each kind of entry.
+template <int kKinds = 1>
+class ColumnIndex {
+ public:
   struct Added {
-    unsigned unit;
+    int unit;
     Entry entry;
   };
 
-  int begin_ = 0;
+  // Its lists keep the order in which their entries were added.
+  struct Column {
+    int unit;
+    uint32_t starts[kKinds + 1];
+  };
+
+  void reset(Range range) {
+    range_ = range;
+    n_added_ = 0;
+    if (counts_.size() >= size_t(range.size()) * kKinds) return;
+    counts_.resize(size_t(range.size()) * kKinds);
+    is_used_.resize(ceil_div(range.size(), 64) * 64);
+  }
+
+  // Adds make(k) for each k below n.
+  template <class Make>
+  void add(int kind, size_t n, Make make) {
+    if (added_.size() < n_added_ + n) added_.resize((n_added_ + n) * 5 / 4);
+    Slotted* added = added_.data() + std::exchange(n_added_, n_added_ + n);
+    uint32_t* counts = counts_.data();
+    Flag* is_used = is_used_.data();
+    const int begin = range_.begin;
+    for (size_t k = 0; k < n; ++k) {
+      const auto [unit, entry] = make(k);
+      const unsigned place = unit - begin, slot = place * kKinds + kind;
+      added[k] = {slot, entry};
+      ++counts[slot];
+      is_used[place] = Flag::kSet;
+    }
+  }
+
+  // Adds the entries of these rows that lie in the range. The rows are numbered from `first`.
+  void add(int kind, std::span<const Row> rows, int first) {
+    cursors_[kind].for_each_part(rows, first, range_, [&](int r, std::span<const Entry> part) {
+      add(kind, part.size(),
+          [part, r](size_t k) { return Added{part[k].index, {r, part[k].value}}; });
+    });
+  }
+
+  // The units that have entries, ascending. A counting sort, which finds them through the flags.
+  std::span<const Column> sort() {
+    columns_.resize(std::max(columns_.size(), std::min<size_t>(n_added_, range_.size())));
+    sorted_.resize(added_.size());
+    Column* end = columns_.data();
+    uint32_t *counts = counts_.data(), start = 0;
+    const int begin = range_.begin;
+    for (int word = 0, n = ceil_div(range_.size(), 64); word < n; ++word) {
+      for_each_bit(take_flags(&is_used_[word * 64]), [&](int bit) {
+        const unsigned place = word * 64 + bit;
+        end->unit = begin + int(place);
+        for (int kind = 0; kind < kKinds; ++kind)
+          start += std::exchange(counts[place * kKinds + kind], end->starts[kind] = start);
+        end++->starts[kKinds] = start;
+      });
+    }
+    Entry* sorted = sorted_.data();
+    for (const auto& [slot, entry] : std::span(added_.data(), n_added_))
+      sorted[counts[slot]++] = entry;
+    const std::span<const Column> columns(columns_.data(), end);
+    for (const Column& column : columns)
+      std::fill_n(counts + size_t(column.unit - begin) * kKinds, kKinds, 0);
+    return columns;
+  }
+
+  std::span<const Entry> entries(const Column& column, int kind = 0) const {
+    return {sorted_.data() + column.starts[kind], sorted_.data() + column.starts[kind + 1]};
+  }
+
+ private:
+  enum class Flag : uint8_t { kClear, kSet };
+
+  // Clears 64 flags, and returns them as bits.
+  static uint64_t take_flags(Flag* flags) {
+    uint64_t bits = 0;
+    for (int k = 0; k < 64; k += 8)
+      bits |= load<uint64_t>(flags + k) * 0x0102040810204080 >> 56 << k;
+    std::memset(flags, 0, 64);
+    return bits;
+  }
+
+  struct Slotted {
+    unsigned slot;
+    Entry entry;
+  };
+
+  Range range_{};
+  RowCursors cursors_[kKinds];
   size_t n_added_ = 0;
-  std::vector<Added> added_;
-  std::vector<uint32_t> counts_;
-  std::vector<uint64_t> used_, used_words_;  // a bit for each unit, and one for each word of those
+  std::vector<Slotted> added_;
+  std::vector<uint32_t> counts_;  // by unit and kind
+  std::vector<Flag> is_used_;
   std::vector<Column> columns_;
   Row sorted_;
 };

@@ -1,6 +1,6 @@
 #include "rbm/generate.hpp"
 
-#include "rbm/chains.hpp"
+#include "rbm/exact_chains.hpp"
 
 namespace boltz {
 namespace {
@@ -27,7 +27,7 @@ void SparseRows::append(const std::vector<Row>& rows) {
 
 SparseRows gibbs(const Context& context, const Network& net, const GibbsRun& run) {
   SparseRows samples;
-  Chains chains(context, net, run.hazards);
+  ExactChains chains(context, net, run.hazards);
   chains.keep_missing = run.initial;
   chains.keep_labels = run.keep_labels;
   const int n_cooling = run.initial ? 0 : run.n_sweeps / 2;
@@ -71,7 +71,7 @@ void impute(const Context& context, const Network& net, const Matrix& X, int n_s
             uint64_t seed, DenseView out) {
   const int n_burn_in = n_sweeps / 4, n_blocks = net.n_feature_blocks();
   auto conditionals = conditionals_of(context, net);
-  Chains chains(context, net);
+  ExactChains chains(context, net);
   Batch known(net), missing(net), sample(net);
   for_each_chunk(context, X.n_rows, [&](int64_t first, int n) {
     known.read(context, net, X, first, n);

@@ -12,24 +12,21 @@ void add_by_units(const Context& context, const Block& block, const States& stat
                   DenseView input) {
   const int n = states.size(), width = block.width(), n_parts = std::min(n, context.n_threads);
   parallel_for(context, n_parts, states.n_entries * (width / 4.), [&](int64_t part, int) {
-    thread_local ColumnIndex index;
+    thread_local ColumnIndex<> index;
     index.reset({0, block.size});
-    for (int r = n * part / n_parts; r < n * (part + 1) / n_parts; ++r) {
-      for (const auto [i, value] : states.rows[r]) index.add(i, {r, value});
-    }
+    const int first = int(n * part / n_parts), end = int(n * (part + 1) / n_parts);
+    index.add(0, std::span(states.rows).subspan(first, end - first), first);
     const auto columns = index.sort();
     for (size_t k = 0; k < columns.size(); ++k) {
       const float* w = block.weights[columns[k].unit];
       const float* next = block.weights[columns[std::min(k + 2, columns.size() - 1)].unit];
-      for (const auto [r, value] : columns[k].entries) {
+      for (const auto [r, value] : index.entries(columns[k])) {
         float* out = input[r];
-        int j = 0;
-        for (; j + 2 * kLanes <= width; j += 2 * kLanes) {
+        for (int j = 0; j < width; j += 2 * kLanes) {
           __builtin_prefetch(next + j);
           store(out + j, load(out + j) + value * load(w + j));
           store(out + j + kLanes, load(out + j + kLanes) + value * load(w + j + kLanes));
         }
-        if (j < width) store(out + j, load(out + j) + value * load(w + j));
       }
     }
   });
@@ -48,8 +45,7 @@ void add_by_tiles(const Context& context, const Block& block, const States& stat
       return add_product(out, states.dense.at(first, 0), weights, n_rows, width, block.size);
     }
     thread_local BlockedProduct product;
-    const auto row = [&](int r) { return std::span(states.rows[first + r]); };
-    product.add(out, n_rows, row, weights, block.size, width);
+    product.add(out, std::span(states.rows).subspan(first, n_rows), weights, block.size, width);
   };
   parallel_for(context, n_slices * ceil_div(n, kRows), states.n_entries * (block.width() / 8.),
                task);
@@ -57,21 +53,19 @@ void add_by_tiles(const Context& context, const Block& block, const States& stat
 
 }  // namespace
 
+void add_block_input(const Context& context, const Block& block, const States& states,
+                     DenseView input) {
+  const bool by_tiles = states.is_dense || (states.mean_length() > 0.03 * block.size &&
+                                            states.n_entries > 4 * int64_t(block.size));
+  (by_tiles ? add_by_tiles : add_by_units)(context, block, states, input);
+}
+
 void hidden_input(const Context& context, const Network& net, const Batch& batch, Dense& input) {
   input.resize(batch.size(), net.width());
-  for_each_row(context, batch.size(), net.width() / 4, [&](int r, int) {
-    const Entry share[] = {{0, batch.drift_share(net, r)}};
-    const DenseView drift{net.drift ? net.drift->weights : nullptr};
-    add_rows({share, net.drift ? 1u : 0u}, drift, 0, net.width(), from(net.hidden_bias),
-             into(input[r]));
-  });
-  for (int b = 0; b < net.n_feature_blocks(); ++b) {
-    const Block& block = net.blocks[b];
-    const States& states = batch.blocks[b];
-    const bool by_tiles = states.is_dense || (states.mean_length() > 0.06 * block.size &&
-                                              states.n_entries > 4 * int64_t(block.size));
-    (by_tiles ? add_by_tiles : add_by_units)(context, block, states, input);
-  }
+  for_each_row(context, batch.size(), net.width() / 8,
+               [&](int r, int) { std::copy_n(net.hidden_bias, net.width(), input[r]); });
+  for (int b = 0; b < net.n_feature_blocks(); ++b)
+    add_block_input(context, net.blocks[b], batch.blocks[b], input);
 }
 
 void add_label_input(const Context& context, const Network& net, const Batch& batch,
@@ -87,12 +81,11 @@ void sample_hidden(const Context& context, DenseView input, int n_rows, Key key,
                    std::span<const float> betas) {
   const int width = int(input.stride);
   hidden.resize(n_rows, width);
+  hidden.is_binary = true;
   for_each_row(context, n_rows, 3 * width, [&](int r, int) {
-    Random random(key(r));
     const float beta = betas.empty() ? 1 : betas[r];
     const auto scaled = [beta, row = input[r]](int j) { return beta * load(row + j); };
-    hidden_units::sample(width, scaled, random, hidden.rows[r]);
-    hidden.fill(r);
+    hidden_units::sample(width, scaled, key(r), hidden.values[r]);
   });
 }
 

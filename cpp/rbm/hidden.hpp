@@ -5,6 +5,10 @@
 
 namespace boltz {
 
+// Adds v'W for each row, with the stored weights of one block.
+void add_block_input(const Context& context, const Block& block, const States& states,
+                     DenseView input);
+
 // input = c + v'W for each row, from the features alone.
 void hidden_input(const Context& context, const Network& net, const Batch& batch, Dense& input);
 

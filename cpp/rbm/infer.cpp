@@ -63,7 +63,9 @@ void hidden_probabilities(const Context& context, const Network& net, const Matr
       std::vector<float> mixture(width);
       classes.log_posterior(input[r], log_posterior);
       for (int y = 0; y < n_classes; ++y) {
-        classes.add_hidden(input[r], y, float(std::exp(log_posterior[y])), 1, mixture.data());
+        const float share = float(std::exp(log_posterior[y]));
+        if (share < 0x1p-24f) continue;  // too small to change a float, as for most classes
+        classes.for_each_hidden(input[r], y, [&](int j, Floats p) { add_to(mixture.data())(j, share * p); });
       }
       for (int j = 0; j < net.n_hidden; ++j) out[first + r][j] = std::min(mixture[j], 1.f);
     });

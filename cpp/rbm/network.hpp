@@ -2,7 +2,6 @@
 //   -E(v, h) = c'h + the sum over the visible blocks of v'Wh + b'v - own_energy(v).
 #pragma once
 
-#include "rbm/descent.hpp"
 #include "rbm/units/units.hpp"
 
 namespace boltz {
@@ -25,7 +24,6 @@ struct Block {
   int first_column = 0;              // of the data
 
   // Set during training only.
-  Descent* descent = nullptr;    // a row must be refreshed through this before it is read
   const Drift* drift = nullptr;  // null unless the block is centred
   const float* drift_shares = nullptr;
 
@@ -33,6 +31,10 @@ struct Block {
 
   Matrix columns_of(const Matrix& X) const {
     return X.column_range(first_column, first_column + size);
+  }
+
+  bool is_dense() const {
+    return std::visit([](const auto& type) { return type.kDense; }, units);
   }
 
   Range site(int unit) const {

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "rbm/chains.hpp"
+#include "rbm/exact_chains.hpp"
 
 namespace boltz {
 namespace {
@@ -39,13 +39,14 @@ double n_states(const Block& block) {
 double sum_over_hidden(const Context& context, const Network& net) {
   auto conditionals = conditionals_of(context, net);
   Hidden hidden;
+  PerWorker<Row> states(context);
   const auto write_terms = [&](int64_t first, int n, double* terms) {
     hidden.resize(n, net.width());
-    for_each_row(context, n, 130, [&](int r, int) {
-      hidden_units::write_state(first + r, hidden.rows[r]);
-      hidden.fill(r);
+    for_each_row(context, n, 130, [&](int r, int worker) {
+      hidden_units::write_state(first + r, states[worker]);
+      hidden.set(r, states[worker]);
       terms[r] = 0;
-      for (const Entry unit : hidden.rows[r]) terms[r] += net.hidden_bias[unit.index];
+      for (const Entry unit : states[worker]) terms[r] += net.hidden_bias[unit.index];
     });
     add_log_normalizers(conditionals, {hidden}, terms);
   };
@@ -86,7 +87,7 @@ double sum_over_visible(const Context& context, const Network& net) {
 double base_log_partition(const Context& context, const Network& net) {
   Hidden off;
   off.resize(1, net.width());
-  off.fill(0);
+  off.set(0, {});
   const float beta[] = {0};
   auto conditionals = conditionals_of(context, net);
   double total = hidden_units::log_normalizer_without_input(net.width());
@@ -107,7 +108,7 @@ void anneal(const Context& context, const Network& net, const Matrix* initial, i
     return float(1 - left * left);
   };
   std::ranges::fill(out, base_log_partition(context, net));
-  Chains chains(context, net);
+  ExactChains chains(context, net);
   for_each_chunk(context, out.size(), [&](int64_t first, int n) {
     if (initial) {
       chains.visible.read(context, net, *initial, first, n);
@@ -119,7 +120,7 @@ void anneal(const Context& context, const Network& net, const Matrix* initial, i
       chains.betas.assign(n, beta(k - 1));
       chains.sweep(key(first)(k));
       for_each_row(context, n, 4 * net.width(), [&](int r, int) {
-        const double gain = chains.log_weight(r, beta(k)) - chains.log_weight(r, beta(k - 1));
+        const double gain = chains.log_weight_gain(r, beta(k - 1), beta(k));
         out[first + r] += initial ? -gain : gain;
       });
       context.poll();

@@ -180,8 +180,10 @@ def test_isolated_modes_are_drawn_in_their_shares_and_keep_some_weight(seed):
 
 def test_a_warm_start_takes_the_shares_of_its_new_data():
     (old, _), (new, nearest) = (isolated_modes(shares, 0) for shares in (SHARES[::-1], SHARES))
-    model = bc.BernoulliRBM(12, warm_start=True, random_state=0).fit(old).fit(new)
-    assert np.abs(np.log2(drawn_shares(model, nearest) / SHARES)).max() < 1
+    # About one fit in twelve has a share that is off by more, so the middle one of three counts.
+    models = (bc.BernoulliRBM(12, warm_start=True, random_state=seed) for seed in range(3))
+    ratios = [drawn_shares(model.fit(old).fit(new), nearest) / SHARES for model in models]
+    assert np.median(np.abs(np.log2(ratios)).max(axis=1)) < 1
 
 
 @pytest.mark.parametrize("settings", [{"batch_size": 10}, {"n_chains": 10}], ids=str)

@@ -93,4 +93,7 @@ def test_class_posteriors(n_hidden, units_per_class):
 
 
 def test_the_extension_has_the_vector_width_of_its_instruction_set():
-    assert bc._core.system.vector_bits == {"baseline": 128, "avx2": 256}[bc._core.instruction_set]
+    assert (
+        bc._core.system.vector_bits
+        == {"baseline": 128, "avx2": 256, "avx512": 512}[bc._core.instruction_set]
+    )

@@ -129,9 +129,11 @@ def test_constant_rows_and_a_single_column_get_figures(model, rows):
     assert np.isfinite(list(figures.values())).all()
 
 
-def test_annealing_warns_when_few_runs_carry_the_weight(sound):
+def test_annealing_warns_when_few_runs_carry_the_weight():
+    W = np.random.default_rng(0).normal(size=(100, 100))  # log weights differ by tens of nats
+    model = bc.BernoulliRBM.from_parameters(W, np.zeros(100), np.zeros(100))
     with pytest.warns(ConvergenceWarning, match="runs carry all the weight"):
-        sound.log_partition("ais", n_temperatures=3, random_state=0)
+        model.log_partition("ais", n_temperatures=3, random_state=0)
 
 
 @pytest.mark.parametrize("seed", range(5))

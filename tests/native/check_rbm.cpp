@@ -142,7 +142,9 @@ std::vector<double> exercise(Kind kind, int n_visible, int n_hidden, int n_level
     optimizer.hidden_axes = {axes.data(), net.width()};
     optimizer.n_axes = 1;
   }
-  expect(train(context, net, optimizer, settings, rows, chains), "finite parameters");
+  with_team(context, [&] {
+    expect(train(context, net, optimizer, settings, rows, chains), "finite parameters");
+  });
 
   std::vector<double> out(3 * X.n_rows);
   if (kind == kLabelled) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rbm/generate.hpp"
-#include "rbm/train.hpp"
+#include "rbm/training/train.hpp"
 
 namespace boltz {
 

@@ -11,11 +11,13 @@ import boltzcore as bc
 from boltzcore._data.matrix import view
 from boltzcore._engine.rows import Rows
 from boltzcore._runtime import resolve_seed
-from boltzcore._training.epoch import BlockOptimizer, Optimizer, train_steps
+from boltzcore._training.epoch import BlockOptimizer, Optimizer
 from boltzcore._training.plan import StepSettings
 from boltzcore._training.streams import Streams
 from rbm_oracle import (
+    STEP_ERROR,
     class_scores,
+    each_schedule,
     finite_differences,
     flat,
     like,
@@ -149,6 +151,7 @@ def eager_step(oracle, velocity, V, dreams, learning, rate, momentum, decay):
     return positive.mean(axis=0)
 
 
+@each_schedule
 @pytest.mark.parametrize(("momentum", "decay"), [(0, 0), (0.9, 0), (0, 0.05), (0.7, 0.05)])
 @pytest.mark.parametrize("centered", [False, True])
 @pytest.mark.parametrize(
@@ -161,7 +164,7 @@ def eager_step(oracle, velocity, V, dreams, learning, rate, momentum, decay):
     ],
 )
 def test_lazy_updates_match_eager_ones(
-    n_features, density, batch_size, sampler, centered, momentum, decay
+    n_features, density, batch_size, sampler, centered, momentum, decay, calls
 ):
     rng = np.random.default_rng(0)
     shape = 12 * batch_size - 1, n_features
@@ -171,22 +174,18 @@ def test_lazy_updates_match_eager_ones(
         X
     )
     lazy.components_ = rng.normal(0, 0.1, (70, n_features))
-    stepwise, all_rows, plan = copy.deepcopy(lazy), Rows.of(X), plan_of(lazy)
-    settings, state = plan.step_settings(0), stepwise._rbm.training
+    sizes, state = plan_of(lazy).step_sizes[0], lazy._rbm.training
 
-    eager = like(random_oracle("bernoulli"), lazy)
+    eager, path = like(random_oracle("bernoulli"), lazy), 0
     velocity = [np.zeros_like(x) for x in (eager.W, eager.b, eager.c)]
     offset = centered * state.hidden_offset[:70].astype(float)
-    for first in range(0, len(X), batch_size):
-        rows = np.arange(first, min(len(X), first + batch_size))
-        train_steps(stepwise._rbm, plan, all_rows.subset(rows), settings, 0)
-        learning = plan.step_sizes[0], centered * state.visible_offset, offset
-        dreams = state.chains.visible.toarray()  # the oracle uses the chains of that step
+    for rows, model in calls(lazy, Rows.of(X)):
+        learning = sizes, centered * state.visible_offset, offset
+        dreams = model._rbm.training.chains.visible.toarray()  # the oracle uses that step's chains
         mean = eager_step(eager, velocity, X[rows], dreams, learning, 0.02, momentum, decay)
         offset += centered * 0.01 * (mean - offset)
+        path += np.array([np.abs(v).max() for v in velocity])
 
-    train_steps(lazy._rbm, plan, all_rows, settings, 0)
-    for model in (stepwise, lazy):
-        assert_allclose(model.components_, eager.W, atol=2e-5)
-        assert_allclose(model.intercept_visible_, eager.b, atol=1e-4)
-        assert_allclose(model.intercept_hidden_, eager.c, atol=1e-4)
+    assert_allclose(model.components_, eager.W, atol=STEP_ERROR * path[0])
+    assert_allclose(model.intercept_visible_, eager.b, atol=STEP_ERROR * path.max())
+    assert_allclose(model.intercept_hidden_, eager.c, atol=STEP_ERROR * path.max())

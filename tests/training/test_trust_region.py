@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 import boltzcore as bc
 from boltzcore._engine.rows import Rows
 from boltzcore._training.epoch import train_steps
-from rbm_oracle import flat, plan_of
+from rbm_oracle import STEP_ERROR, flat, plan_of
 
 
 def populations(n_rows, n_columns, seed=0):
@@ -79,7 +79,9 @@ def test_whitening_finds_the_leading_axis_and_shrinks_the_step_along_it():
 
     plain, whitened = step(None), step(training.hidden_axes[:1].copy())
     along = np.outer(axis, axis @ plain) / length**2
-    assert_allclose(whitened, plain - (1 - 0.25 / length) * along, atol=1e-5)
+    assert_allclose(
+        whitened, plain - (1 - 0.25 / length) * along, atol=STEP_ERROR * np.abs(plain).max()
+    )
 
 
 @pytest.mark.filterwarnings("error")

@@ -15,7 +15,7 @@ from boltzcore._engine.rows import NO_CLASS, Rows
 from boltzcore._engine.units import BernoulliUnits, SoftmaxUnits
 from boltzcore._models import rbm_fit
 from boltzcore._training.epoch import train_steps
-from rbm_oracle import flat, joint_oracle, parameters, plan_of
+from rbm_oracle import STEP_ERROR, each_schedule, joint_oracle, parameters, plan_of
 from stats import assert_distribution, assert_mean, binary_states, state_index
 
 RATE, N_HIDDEN, BATCH = 0.05, 11, 6
@@ -33,6 +33,7 @@ class Eager:
         self.b = np.concatenate([b.bias for b in network.blocks], dtype=float)
         self.c = network.hidden_bias[:N_HIDDEN].astype(float)
         self.velocity = [np.zeros_like(x) for x in (self.W, self.b, self.c)]
+        self.path = 0  # the sum of the longest move of each step
         self.sizes, self.model = np.concatenate(plan.step_sizes), model
         self.visible_offset = np.zeros(len(self.b))
         if model.centered and not training.statistics.has_missing:
@@ -54,6 +55,7 @@ class Eager:
         ):
             v[...] = self.model.momentum * v + RATE * d
             position += v
+        self.path += max(np.abs(v).max() for v in self.velocity)
         offset += self.model.centered * 0.01 * (hidden_mean - mean_weight * offset)
 
     def distance_to(self, model):
@@ -66,16 +68,17 @@ def started(model, X, y, **settings):
     model.set_params(learning_rate=RATE, batch_size=BATCH, n_iter=0, random_state=0, **settings)
     model.set_params(n_sweeps=1)
     model.fit(X, y).components_ = np.random.default_rng(0).normal(0, 0.3, (N_HIDDEN, X.shape[1]))
-    return model, copy.deepcopy(model), plan_of(model)
+    return model, plan_of(model)
 
 
+@each_schedule
 @each_rule
 @pytest.mark.parametrize("centered", [False, True])
 @pytest.mark.parametrize(
     ("algorithm", "share_present", "is_weighted"),
     [("pcd", 1, False), ("pcd", 1, True), ("cd", 1, True), ("cd", 0.15, False)],
 )
-def test_softmax_units(algorithm, share_present, is_weighted, centered, momentum, decay):
+def test_softmax_units(algorithm, share_present, is_weighted, centered, momentum, decay, calls):
     rng = np.random.default_rng(0)
     shape = 10 * BATCH, 12
     X = np.eye(5)[rng.choice(5, shape, p=[0.6, 0.2, 0.1, 0.07, 0.03])]
@@ -83,42 +86,45 @@ def test_softmax_units(algorithm, share_present, is_weighted, centered, momentum
     row_weights = rng.choice([0, 0.5, 2.5], len(X)) if is_weighted else np.ones(len(X))
     rows = replace(Rows.of(X), weights=row_weights.astype(np.float32) if is_weighted else None)
     model = bc.SoftmaxRBM(N_HIDDEN, group_sizes=5, algorithm=algorithm, centered=centered)
-    stepwise, at_once, plan = started(model, X, None, momentum=momentum, weight_decay=decay)
-    eager, settings = Eager(stepwise, plan), plan.step_settings(0)
-    for batch in np.arange(len(X)).reshape(-1, BATCH):
-        train_steps(stepwise._rbm, plan, rows.subset(batch), settings, 0)
-        dreams, w = stepwise._rbm.training.chains.visible.toarray(), row_weights[batch]
+    start, plan = started(model, X, None, momentum=momentum, weight_decay=decay)
+    eager = Eager(start, plan)
+    for batch, model in calls(start, rows):
+        dreams, w = model._rbm.training.chains.visible.toarray(), row_weights[batch]
         dream_weights = w if algorithm == "cd" else np.full(BATCH, w.mean())
         weights = np.append(w, -dream_weights) / BATCH
         eager.step(
             np.vstack([X[batch], dreams]), weights, w @ eager.hidden(X[batch]) / BATCH, w.mean()
         )
-    train_steps(at_once._rbm, plan, rows, settings, 0)
-    assert max(eager.distance_to(stepwise), eager.distance_to(at_once)) < 5e-5
+    assert eager.distance_to(model) < STEP_ERROR * eager.path
 
 
+@each_schedule
 @each_rule
 @pytest.mark.parametrize("centered", [False, True])
 @pytest.mark.parametrize(
-    ("objective", "units_per_class", "is_ragged"),
+    ("objective", "units_per_class", "is_ragged", "value"),
     [
-        ("discriminative", 1, False),
-        ("hybrid", 1, False),
-        ("hybrid", 1, True),
-        ("generative", 2, False),
+        ("discriminative", 1, False, 1),
+        ("discriminative", 1, True, 2),
+        ("hybrid", 1, False, 1),
+        ("hybrid", 1, True, 1),
+        ("generative", 2, False, 1),
     ],
 )
-def test_label_units(objective, units_per_class, is_ragged, centered, momentum, decay):
-    """Ragged rows have weights, and some have no label."""
+@pytest.mark.filterwarnings("ignore:X has values")
+def test_label_units(
+    objective, units_per_class, is_ragged, value, centered, momentum, decay, calls
+):
+    """Ragged rows have weights, and some have no label. Nothing is rounded for a value of 2."""
     rng = np.random.default_rng(0)
-    X, y = rng.random((8 * BATCH, 30)) < 0.1, rng.choice(2, 8 * BATCH, p=[0.7, 0.3])
+    X, y = value * (rng.random((8 * BATCH, 30)) < 0.1), rng.choice(2, 8 * BATCH, p=[0.7, 0.3])
     model = bc.RBMClassifier(N_HIDDEN, objective=objective, units_per_class=units_per_class)
     model.set_params(generative_weight=0.5, n_chains=1, centered=centered)
-    stepwise, at_once, plan = started(model, X, y, momentum=momentum, weight_decay=decay)
+    start, plan = started(model, X, y, momentum=momentum, weight_decay=decay)
     row_weights = rng.choice([0.5, 1.5], len(X)) if is_ragged else np.ones(len(X))
     y = np.where(is_ragged & (rng.random(len(y)) < 0.4), NO_CLASS, y)
     rows = replace(Rows.of(X), classes=y.astype(np.int32), weights=row_weights.astype(np.float32))
-    eager, settings = Eager(stepwise, plan), plan.step_settings(0)
+    eager, settings = Eager(start, plan), plan.step_settings(0)
     patterns = np.repeat(np.eye(2), units_per_class, axis=1)
     possible = patterns if units_per_class == 1 else binary_states(4)
 
@@ -135,14 +141,12 @@ def test_label_units(objective, units_per_class, is_ragged, centered, momentum, 
         eager.step(np.vstack([V, dream]), weights, (w * target).ravel() @ eager.hidden(V), w.sum())
         return eager
 
-    for batch in np.arange(len(X)).reshape(-1, BATCH):
-        train_steps(stepwise._rbm, plan, rows.subset(batch), settings, 0)
+    for batch, model in calls(start, rows):
         # The chain's features are kept, and its label is whichever explains the step.
-        (features,) = stepwise._rbm.training.chains.visible.toarray()
+        (features,) = model._rbm.training.chains.visible.toarray()
         options = (after_step(eager, batch, np.append(features, label)) for label in possible)
-        eager = min(options, key=lambda option: option.distance_to(stepwise))
-    train_steps(at_once._rbm, plan, rows, settings, 0)
-    assert max(eager.distance_to(stepwise), eager.distance_to(at_once)) < 5e-5
+        eager = min(options, key=lambda option: option.distance_to(model))
+    assert eager.distance_to(model) < (STEP_ERROR * eager.path if value == 1 else 5e-5)
 
 
 @pytest.mark.parametrize(
@@ -166,11 +170,15 @@ def test_chains_see_what_is_pending_as_if_it_were_written(model, units, monkeypa
     stepwise.components_ = rng.normal(
         0.5, 1, (N_HIDDEN, 60)
     )  # far from the data, so steps are long
+    stepwise.set_params(n_chains=2000, n_sweeps=1).partial_fit(X[:BATCH])
     at_once, plan, rows = copy.deepcopy(stepwise), plan_of(stepwise), Rows.of(X)
-    for batch in np.arange(len(X)).reshape(-1, BATCH):
-        train_steps(stepwise._rbm, plan, rows.subset(batch), plan.step_settings(0), 0)
+    for part in (slice(-BATCH), slice(-BATCH, None)):
+        train_steps(stepwise._rbm, plan, rows.subset(part), plan.step_settings(0), 0)
     train_steps(at_once._rbm, plan, rows, plan.step_settings(0), 0)
-    assert_allclose(flat(at_once), flat(stepwise), atol=1e-3)
+    # The last step has the same draws. Its inputs differ by under a quantum for each hidden unit,
+    # and the chance that this changes a draw is at most a quarter of that.
+    first, second = (x._rbm.training.chains.visible for x in (at_once, stepwise))
+    assert (first != second).mean() < N_HIDDEN * 2**-9 / 4
 
 
 def test_ctrl_c_writes_what_is_pending():

@@ -7,13 +7,46 @@ namespace boltz {
 
 struct Bernoulli : UnitDefaults {
   static constexpr bool kThinnable = true;
+  static constexpr bool kScreenable = true;
 
   void sample(Inputs in, Random& random, Row& out) const {
-    uint64_t on = 0;
-    for (int k = 0; k < in.size(); k += kLanes) {
-      on |= uint64_t(bit_mask(random.bernoulli(load(in.values + k)))) << k;
+    sample_screened(in, 0, [&](int unit) { return in.values[unit - in.begin]; }, random, out);
+  }
+
+  // The same from inputs that may be off by `error`. A unit is on if u (1 + exp(-input)) <= 1, for
+  // a uniform u. Sixteen bits of u and a rough exponential nearly always settle that. Only the few
+  // draws that come too close ask for exact(unit), and for the rest of their u.
+  template <class Exact>
+  [[gnu::flatten]] void sample_screened(Inputs in, float error, Exact exact, Random& stream,
+                                        Row& out) const {
+    const float least = exp(broadcast(-error))[0] / kRoughExpExcess,
+                most = exp(broadcast(error))[0];
+    Random random = stream;  // a copy stays in registers
+    const Words spare_bits = random.bits();
+    const uint64_t spare = load<uint64_t>(&spare_bits);
+    for (int begin = 0; begin < in.size(); begin += 64) {
+      const int n = std::min(64, in.size() - begin);
+      float draws[64];
+      uint64_t surely = 0, maybe = 0;
+      for (int pair = 0; pair < n; pair += kPadding) {
+        const Words bits = random.bits();
+        for (const int k : {pair, pair + kLanes}) {
+          const Floats u = to_floats(Ints(k == pair ? bits >> 16 : bits & 0xffff));
+          const Floats odds = rough_exp(-load(in.values + begin + k));
+          store(draws + k, u);
+          surely |= uint64_t(bit_mask((u + 1.f) * (1.f + odds * most) <= 0x1p16f)) << k;
+          maybe |= uint64_t(bit_mask(u * (1.f + odds * least) <= 0x1p16f)) << k;
+        }
+      }
+      if (error > 30) surely = 0, maybe = -1;  // a saturated exponential bounds nothing then
+      for_each_bit(maybe & ~surely & ~uint64_t(0) >> (64 - n), [&](int k) {
+        const double u = (double(draws[k]) + Key(spare).uniform(begin + k)) * 0x1p-16;
+        const float input = exact(in.begin + begin + k);
+        surely |= uint64_t(u * (1 + double(exp(broadcast(-input))[0])) <= 1) << k;
+      });
+      for_each_bit(surely, [&](int k) { out.push_back({in.begin + begin + k, 1}); });
     }
-    for_each_bit(on, [&](int k) { out.push_back({in.begin + k, 1}); });
+    stream = random;
   }
 
   void to_means(Inputs in) const {

@@ -15,8 +15,8 @@ struct Range {
   int size() const { return end - begin; }
 };
 
-// The inputs to a run of whole sites, followed by kNever up to a whole vector. A run of
-// independent units has at most 64; a group is a run by itself.
+// The inputs to a run of whole sites, followed by kNever up to a whole vector. A type may
+// overwrite them.
 struct Inputs : Range {
   float* values;
 };
@@ -40,11 +40,14 @@ struct Blanket {
 
 // What a type does unless it says otherwise.
 struct UnitDefaults {
-  static constexpr bool kGrouped = false;    // its sites are groups, and an empty one is missing
-  static constexpr bool kDense = false;      // every unit has an entry in a row, even a zero
-  static constexpr bool kThinnable = false;  // the thinned sampler can move it
+  static constexpr bool kGrouped = false;     // its sites are groups, and an empty one is missing
+  static constexpr bool kDense = false;       // every unit has an entry in a row, even a zero
+  static constexpr bool kThinnable = false;   // the thinned sampler can move it
+  static constexpr bool kScreenable = false;  // it has sample_screened()
 
   Range site(int unit) const { return {unit, unit + 1}; }
+
+  bool lacks_groups(const Row&) const { return false; }
 
   // Turns a row of the data into the engine's values, in place.
   void prepare(Row&, int) const {}

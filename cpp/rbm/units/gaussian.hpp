@@ -45,13 +45,14 @@ struct Gaussian : UnitDefaults {
   }
 
   void sample(Inputs in, Random& random, Row& out) const {
-    float noise[64];
-    for (int k = 0; k < in.size(); k += kLanes) store(noise + k, random.normal());
     out.resize(out.size() + in.size());
     Entry* entries = &out.back() + 1 - in.size();
-    for (int k = 0; k < in.size(); ++k) {
-      const float p = precision[in.begin + k];
-      entries[k] = {in.begin + k, (in.values[k] + std::sqrt(p) * noise[k]) / p};
+    for (int begin = 0; begin < in.size(); begin += kLanes) {
+      const Floats noise = random.normal();
+      for (int k = begin; k < std::min(in.size(), begin + kLanes); ++k) {
+        const float p = precision[in.begin + k];
+        entries[k] = {in.begin + k, (in.values[k] + std::sqrt(p) * noise[k - begin]) / p};
+      }
     }
   }
 

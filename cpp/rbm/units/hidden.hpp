@@ -18,17 +18,11 @@ double log_normalizer(int width, Input&& input) {
 
 inline double log_normalizer_without_input(int width) { return width * std::numbers::ln2; }
 
-// Lists the units that come out on.
 template <class Input>
-void sample(int width, Input input, Random& random, Row& out) {
-  out.clear();
-  for (int begin = 0; begin < width; begin += 64) {
-    uint64_t on = 0;
-    for (int k = 0; k < std::min(64, width - begin); k += kLanes) {
-      on |= uint64_t(bit_mask(random.bernoulli(input(begin + k)))) << k;
-    }
-    for_each_bit(on, [&](int k) { out.push_back({begin + k, 1}); });
-  }
+void sample(int width, Input input, Key key, float* out) {
+  Random random(key);
+  for (int j = 0; j < width; j += kLanes)
+    store(out + j, random.bernoulli(input(j)) ? broadcast(1) : Floats{});
 }
 
 inline double n_states(int n_units) { return std::exp2(n_units); }

@@ -1,6 +1,8 @@
 // Groups of units with one on in each. A group with none on is missing from that row's model.
 #pragma once
 
+#include <numeric>
+
 #include "rbm/units/common.hpp"
 
 namespace boltz {
@@ -15,30 +17,43 @@ struct Softmax : UnitDefaults {
     return {next[-1], *next};
   }
 
+  bool lacks_groups(const Row& row) const { return row.size() + 1 < starts.size(); }
+
   // The unit with the largest input plus Gumbel noise is a draw from the softmax.
-  void sample(Inputs in, Random& random, Row& out) const {
-    Entry best{in.begin, kNever};
-    for (int k = 0; k < in.size(); k += kLanes) {
-      const Floats score = load(in.values + k) - log(max(broadcast(1e-8f), random.exponential()));
-      for (int lane = 0; lane < std::min(kLanes, in.size() - k); ++lane) {
-        if (score[lane] > best.value) best = {in.begin + k + lane, score[lane]};
+  [[gnu::flatten]] void sample(Inputs in, Random& stream, Row& out) const {
+    Random random = stream;  // a copy stays in registers
+    for (int k = 0; k < in.size(); k += kLanes)
+      store(in.values + k, load(in.values + k) - log(max(broadcast(1e-8f), random.exponential())));
+    stream = random;
+    for_each_group(in, [&](Inputs group) {
+      Floats best = broadcast(-INFINITY);
+      Ints winners{}, numbers = lane_numbers();
+      for (int k = 0; k < group.size(); k += kLanes, numbers += kLanes) {
+        const Floats scores = load(group.values + k);
+        const Ints wins = (scores > best) & (numbers < group.size());
+        best = wins ? scores : best;
+        winners = wins ? numbers : winners;
       }
-    }
-    out.push_back({best.index, 1});
+      const int lane = std::countr_zero(bit_mask(best == fold(best, larger)));
+      out.push_back({group.begin + winners[lane], 1});
+    });
   }
 
   void to_means(Inputs in) const {
-    const float log_total = float(log_normalizer(in));
-    for (int k = 0; k < in.size(); k += kLanes) {
-      store(in.values + k, exp(load(in.values + k) - log_total));
-    }
+    exponentiate(in);
+    for_each_group(in, [](Inputs group) {
+      const float scale =
+          float(1 / std::accumulate(group.values, group.values + group.size(), 0.0));
+      for (int k = 0; k < group.size(); ++k) group.values[k] *= scale;
+    });
   }
 
   double log_normalizer(Inputs in) const {
-    const float largest = *std::max_element(in.values, in.values + in.size());
-    Floats total{};
-    for (int k = 0; k < in.size(); k += kLanes) total += exp(load(in.values + k) - largest);
-    return largest + std::log(double(sum(total)));
+    double total = exponentiate(in);
+    for_each_group(in, [&](Inputs group) {
+      total += std::log(std::accumulate(group.values, group.values + group.size(), 0.0));
+    });
+    return total;
   }
 
   // log p(the unit is its group's choice | the other groups).
@@ -65,6 +80,26 @@ struct Softmax : UnitDefaults {
       out.push_back({starts[g - 1] + int(number % size), 1});
       number /= size;
     }
+  }
+
+  template <class Visit>
+  void for_each_group(Inputs in, Visit visit) const {
+    auto start = std::ranges::lower_bound(starts, in.begin);
+    for (; *start < in.end; ++start)
+      visit(Inputs{{start[0], start[1]}, in.values + (*start - in.begin)});
+  }
+
+  // Replaces each input by exp(input - the largest of its group), and sums those largest.
+  double exponentiate(Inputs in) const {
+    double total = 0;
+    for_each_group(in, [&](Inputs group) {
+      float largest = group.values[0];
+      for (int k = 1; k < group.size(); ++k) largest = std::max(largest, group.values[k]);
+      for (int k = 0; k < group.size(); ++k) group.values[k] -= largest;
+      total += largest;
+    });
+    for (int k = 0; k < in.size(); k += kLanes) store(in.values + k, exp(load(in.values + k)));
+    return total;
   }
 };
 

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 _baseline = import_module("._baseline", __name__)
-available = ["baseline", "avx2"] if _baseline.system.cpu_has_avx2() else ["baseline"]
+available = _baseline.system.instruction_sets()
 instruction_set = os.environ.get("BOLTZCORE_SIMD") or available[-1]
 if instruction_set not in available:
     raise ImportError(f"BOLTZCORE_SIMD must be one of {available} here, got {instruction_set!r}")

@@ -39,11 +39,11 @@ class Likeness:
         self.varies = (rows.max(axis=0) != rows.min(axis=0)).toarray().ravel()
         self.deviations = np.sqrt(np.where(self.varies & (variances > 0), variances, 1))
         self.scale = np.ones_like(self.centre) if self.is_binary else self.deviations
-        self.busiest = np.argsort(-variances * self.varies / self.scale**2, kind="stable")
-        self.busiest = self.busiest[:MOST_COLUMNS]
+        self.busiest = _busiest(variances * self.varies / self.scale**2)
         self.means = self.centre, samples.mean(axis=0, dtype=float)
         self.activities = self.activity(rows), self.activity(samples)
-        self.rows, self.samples = self._narrowed(rows), self._narrowed(samples)
+        self.rows, self.samples = (self._narrowed(x, self.busiest) for x in (rows, samples))
+        self.pooled = self._pooled(rows, samples)
         # With every column: few rows vary most in the very columns that samples seldom share.
         self.whole = [
             sp.csr_array(x) @ sp.diags_array(1 / self.scale) for x in (rows, samples[:500])
@@ -90,10 +90,18 @@ class Likeness:
         margin = max(1.25, 1 + chance)
         return Figure(max(activities.mean(), 1 / len(own)) / mean, 1 / margin, margin)
 
-    def _narrowed(self, rows: Any) -> np.ndarray:
-        values = rows[:, self.busiest]
+    def _narrowed(self, rows: Any, columns: np.ndarray) -> np.ndarray:
+        values = rows[:, columns]
         values = values.toarray() if sp.issparse(values) else values
-        return (values - self.centre[self.busiest]) / self.scale[self.busiest]
+        return (values - self.centre[columns]) / self.scale[columns]
+
+    def _pooled(self, rows: sp.csr_array, samples: np.ndarray) -> np.ndarray:
+        """As many rows as samples, to find clusters in. Both favour the points that they were
+        fitted to: the clusters, and the choice of columns."""
+        n = min(rows.shape[0], len(samples))
+        points = sp.vstack([rows[:n], sp.csr_array(samples[:n])], "csr")
+        variances = sp.csr_array(points.multiply(points)).mean(axis=0) - points.mean(axis=0) ** 2
+        return self._narrowed(points, _busiest(variances / self.scale**2))
 
     def _outliers(self) -> Figure:
         """The share of the samples that lie well beyond the data's most remote row."""
@@ -119,12 +127,9 @@ class Likeness:
 
     @cached_property
     def _cluster_counts(self) -> list[np.ndarray]:
-        """How many rows, and how many samples, lie in each cluster. A cluster favours the points
-        that it was fitted to, so those are as many of the one as of the other."""
-        n_each = min(len(self.rows), len(self.samples))
-        points = np.vstack([self.rows[:n_each], self.samples[:n_each]])
-        n = min(N_CLUSTERS, len(np.unique(points, axis=0)))
-        labels = KMeans(n, n_init=2, random_state=0).fit_predict(points)
+        """How many rows, and how many samples, lie in each cluster."""
+        n = min(N_CLUSTERS, len(np.unique(self.pooled, axis=0)))
+        labels = KMeans(n, n_init=2, random_state=0).fit_predict(self.pooled)
         return [np.bincount(half, minlength=n) for half in np.split(labels, 2)]
 
     def _cluster_gap(self) -> Figure:
@@ -149,6 +154,10 @@ class Likeness:
         np.fill_diagonal(between, np.inf)
         own, drawn = between.min(axis=1).mean(), to_samples.min(axis=1).mean()
         return Figure((drawn + 1) / (own + 1), lowest=0.7)
+
+
+def _busiest(variances: np.ndarray) -> np.ndarray:
+    return np.argsort(-variances, kind="stable")[:MOST_COLUMNS]
 
 
 def _covariances(rows: np.ndarray) -> np.ndarray:

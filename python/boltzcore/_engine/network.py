@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .. import _core
 from .units import Units
 
 NEVER = -1e30  # the bias of the hidden units that pad a row to whole vectors
 
 
 def padded(n_hidden: int) -> int:
-    return -(-n_hidden // 8) * 8
+    return n_hidden + -n_hidden % _core.system.padding
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:

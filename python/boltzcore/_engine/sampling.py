@@ -72,9 +72,11 @@ def check_n_samples(n_samples: int, n_features: int) -> int:
     return n_samples
 
 
-def thinned_hazards(units: list[Units], base_biases: list[np.ndarray]) -> Hazards:
+def thinned_hazards(
+    units: list[Units], base_biases: list[np.ndarray], power: float = 0.5
+) -> Hazards:
     """Those of every block that the thinned sampler can move, of which there must be one."""
-    hazards = [block.hazards(bias) for block, bias in zip(units, base_biases, strict=True)]
+    hazards = [block.hazards(bias, power) for block, bias in zip(units, base_biases, strict=True)]
     if all(values is None for values in hazards):
         names = " and ".join(sorted({block.name for block in units}))
         raise ValueError(f"sampler='thinned' needs Bernoulli units, and these are {names}")

@@ -130,13 +130,17 @@ def pool_lag(rate_left: float) -> int:
     return POOL_LAG if 0.02 < rate_left < 0.45 else 0
 
 
-def round_length(n_features: int, batch_size: int, n_entries: float, *, has_pool: bool) -> int:
+def round_length(
+    n_features: int, batch_size: int, n_entries: float, pool_size: int, most_sweeps: int
+) -> int:
     """The steps between two moves of the pool. A round ends with a pass over all the weights.
 
-    Small batches take short steps, so a pool can wait for more of them.
+    Small batches take short steps, so a pool can wait for more of them. Where neither it nor the
+    sweeps are looked after, a round only brings new probes for the trust region.
     """
-    n_steps = 25 / batch_factor(batch_size) if has_pool else 25
-    return math.ceil(max(n_steps, n_features / max(1, batch_size * n_entries)))
+    n_steps = 25 / batch_factor(batch_size) if pool_size else 25
+    n_steps = max(n_steps, n_features / max(1, batch_size * n_entries))
+    return math.ceil(n_steps if pool_size or most_sweeps > 1 else 8 * n_steps)
 
 
 def n_chains(batch_size: int, n_rows: int) -> int:
@@ -207,3 +211,9 @@ def prefers_thinned(hazards: np.ndarray | None) -> bool:
     """A look costs about as much as ten units of a Gibbs sweep. Thinned chains are slow to find a
     false mode, so the sampler must also save much time."""
     return hazards is not None and len(hazards) > 2048 and bool(hazards.mean() < 0.12)
+
+
+def look_power(arguments: Arguments) -> float:
+    """Looks in proportion to the means fetch the fewest weights. But they leave a rare unit unseen
+    for hundreds of steps, in which a preconditioned one overshoots."""
+    return 0.5 if arguments.precondition else 1.0

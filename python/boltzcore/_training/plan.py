@@ -161,6 +161,7 @@ def make_plan(
     if pool_size:
         check_footprint(arguments, units, statistics.n_rows, statistics, n_classes, pool_size)
     sweeps_may_rise = persistent and not arguments.discriminative and not arguments.n_sweeps
+    most_sweeps = auto.most_sweeps(n_in_step) if sweeps_may_rise else 1
 
     generative = arguments.generative
     if generative is None:
@@ -195,10 +196,10 @@ def make_plan(
         batch_size=batch_size,
         persistent=persistent,
         n_chains=n_chains,
-        most_sweeps=auto.most_sweeps(n_in_step) if sweeps_may_rise else 1,
+        most_sweeps=most_sweeps,
         pool_size=pool_size,
         round_length=auto.round_length(
-            len(statistics.sums), batch_size, n_entries, has_pool=pool_size > 0
+            len(statistics.sums), batch_size, n_entries, pool_size, most_sweeps
         ),
         shakes=shakes,
         n_axes=min(auto.N_AXES, arguments.n_hidden) if is_whitened else 0,
@@ -216,11 +217,12 @@ def calibrated(units: list[Units], statistics: ColumnStatistics) -> list[Units]:
 
 def _hazards(arguments: Arguments, units: list[Units], profiles: list[Profile]) -> Hazards:
     biases = [profile.base_bias.astype(np.float32) for profile in profiles]
+    power = auto.look_power(arguments)
     if arguments.sampler == "thinned":
-        return thinned_hazards(units, biases)
+        return thinned_hazards(units, biases, power)
     if arguments.sampler == "gibbs" or arguments.algorithm != "pcd":
         return []
-    offered = (block.hazards(bias) for block, bias in zip(units, biases, strict=True))
+    offered = (block.hazards(bias, power) for block, bias in zip(units, biases, strict=True))
     return [values if auto.prefers_thinned(values) else None for values in offered]
 
 

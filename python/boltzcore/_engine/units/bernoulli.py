@@ -46,12 +46,11 @@ class BernoulliUnits(Units):
         """The bias that turns each unit on this often."""
         return np.log(frequencies / (1 - frequencies + 1e-9))
 
-    def hazards(self, base_bias: np.ndarray) -> np.ndarray:
+    def hazards(self, base_bias: np.ndarray, power: float) -> np.ndarray:
         """The thinned sampler looks at a unit that is off with probability 1 - exp(-hazard).
 
-        There are four looks for each unit that is on. Shared out in proportion to the means, they
-        would leave a rare unit unseen for hundreds of steps, while its weights overshoot.
+        There are four looks for each unit that is on, shared out by this `power` of the means.
         """
         means = expit(base_bias.astype(float)) + 1e-30
-        roots = np.sqrt(means)
-        return np.clip(4 * means.sum() * (roots / roots.sum()), 1e-9, 1.5).astype(np.float32)
+        shares = means**power
+        return np.clip(4 * means.sum() * (shares / shares.sum()), 1e-9, 1.5).astype(np.float32)

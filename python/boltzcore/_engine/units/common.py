@@ -96,7 +96,7 @@ class Units(ABC):
         """The highest automatic rate of a generative term, however little its steps change."""
         return 2.0
 
-    def hazards(self, base_bias: np.ndarray) -> np.ndarray | None:
+    def hazards(self, base_bias: np.ndarray, power: float) -> np.ndarray | None:
         """What the thinned sampler needs for each unit, or None if it cannot move them."""
         return None
 

@@ -18,6 +18,7 @@ class PoolBatch {
       : visible(net), context_(context), net_(net), pool_(pool) {}
 
   Batch visible;
+  Dense input;  // to the hidden units, which the caller computes
 
   // Reads about n evenly spaced members. Successive steps go through them all.
   void read(int n, uint64_t step);
@@ -33,7 +34,6 @@ class PoolBatch {
   Pool pool_;
   std::vector<int64_t> numbers_;  // of the members that were read
   std::vector<double> log_weights_;
-  Dense input_;
 };
 
 }  // namespace boltz

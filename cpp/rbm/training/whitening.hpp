@@ -4,7 +4,7 @@
 // were above kFlat. The map is positive definite, so it moves no optimum.
 #pragma once
 
-#include "core/dense.hpp"
+#include "rbm/batch.hpp"
 
 namespace boltz {
 
@@ -23,7 +23,7 @@ class Whitening {
   float dot_with_original(const float* vector, const float* whitened) const;
 
   // One step of subspace iteration on these rows of h - l.
-  void track(DenseView centred, int n_rows);
+  void track(const Context& context, DenseView centred, int n_rows);
 
  private:
   void orthogonalize();

@@ -1,4 +1,4 @@
-#include "rbm/trust_region.hpp"
+#include "rbm/training/trust_region.hpp"
 
 namespace boltz {
 
@@ -6,10 +6,9 @@ void TrustRegion::measure() {
   const int n = probes.size();
   earlier_.swap(log_weights_);
   log_weights_.resize(n);
-  hidden_input(context_, net_, probes, input_);
   for_each_row(context_, n, 2 * net_.width(), [&](int r, int) {
-    log_weights_[r] = hidden_units::log_normalizer(net_.width(), from(input_[r])) -
-                      probes.feature_energy(net_, r);
+    log_weights_[r] =
+        hidden_units::log_normalizer(net_.width(), from(input[r])) - probes.feature_energy(net_, r);
   });
   if (earlier_.empty() || n < 2) return;
 

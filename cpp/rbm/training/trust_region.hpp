@@ -11,18 +11,28 @@ namespace boltz {
 class TrustRegion {
  public:
   // `share` is the part of the full rate that steps may take, which this updates in place. It is 0
-  // before the first step. The probes' weights must be up to date whenever they are measured.
+  // before the first step.
   TrustRegion(const Context& context, const Network& net, float radius, float* share)
       : probes(net), context_(context), net_(net), radius_(radius), share_(share) {}
 
   Batch probes;
+  Dense input;  // to the hidden units, which the caller computes
+
+  // Whether weights that are rounded to this quantum would hide a step. Each of a row's weights
+  // errs by quantum^2 / 12, before the step and after, for the third or so of the hidden units that
+  // are on. That must stay below a twentieth of the variance to be measured.
+  bool needs_stored_weights(float quantum) const {
+    double length = 0;
+    for (const States& states : probes.blocks) length += states.mean_length();
+    return double(quantum) * quantum / 6 * length * net_.n_hidden / 3 > radius_ * radius_ / 20;
+  }
 
   static float share_of(const float* share) {
     return !share ? 1 : *share > 0 ? *share : kFirstShare;
   }
   float share() const { return share_of(share_); }
 
-  // Call it before the first step, and after each.
+  // Call it before the first step and after each, with the input up to date.
   void measure();
 
  private:
@@ -32,7 +42,6 @@ class TrustRegion {
   const Network& net_;
   float radius_;
   float* share_;
-  Dense input_;
   std::vector<double> log_weights_, earlier_;
 };
 

@@ -9,9 +9,10 @@
 // acts on each e_r - w_r l, and a unit's bias factor multiplies the first term of its db.
 #pragma once
 
-#include "core/blocked.hpp"
-#include "rbm/column_index.hpp"
-#include "rbm/whitening.hpp"
+#include "rbm/training/descent.hpp"
+#include "rbm/training/row_sums.hpp"
+#include "rbm/training/signals.hpp"
+#include "rbm/training/whitening.hpp"
 
 namespace boltz {
 
@@ -34,7 +35,7 @@ struct Optimizer {
 
 // The first n_rows of a batch, whose signals follow those of the phases before.
 struct Phase {
-  const Batch& batch;
+  const Batch* batch;
   int n_rows;
 };
 
@@ -45,25 +46,74 @@ class Learner {
   Learner(const Context& context, Network& net, const Optimizer& optimizer, StepRule rule,
           float variance_rate = 0);
 
-  // Brings every site of the batch's features up to date, so that its weights can be read.
-  void refresh(const Batch& batch);
-
-  // The step's gradient is multiplied by `scale`.
+  // A step is begun, given its signals and closed here. A Pass then takes it to the features'
+  // weights, and ends it. Its gradient is multiplied by `scale`.
   void begin_step(int n_signals, float scale = 1);
 
   // Sets row r's weight w, and its signal e from signal(j). Rows may be set in parallel.
   template <class Signal>
   void set_signal(int r, float weight, Signal signal) {
-    weights_[r] = scale_ * weight;
-    bias_signals_[r] = prepare_signal(weight, signal, signals_[r]);
+    row_terms_[r] = {prepare_signal(weight, signal, signals_.exact()[r]), scale_ * weight};
+    signals_.measure(r);
   }
 
   // Steps a label unit, given sum_r v_r e_r and sum_r v_r w_r. These come from the caller because
   // a row's signal differs from class to class. It overwrites the signal, and may run in parallel.
   void step_label(int unit, float* signal, float weight);
 
-  // Steps the features and the hidden biases, and ends the step.
-  void step(std::span<const Phase> phases);
+  // Steps the hidden biases and the drift. The batches must stay as they are until the step ends.
+  void close_step(std::span<const Phase> phases, Key key);
+
+  void end_step() { phases_.clear(); }
+  bool has_open_step() const { return !phases_.empty(); }
+
+  // What a pass needs to know of the step in block b. A phase that is dense, and beyond fixed
+  // point, takes a matrix product for each tile. The others are listed by unit.
+  bool needs_tiles(int b) const { return has_open_step() && steps_[b].has_product; }
+  double n_entries(int b) const { return has_open_step() ? steps_[b].n_entries : 0; }
+  const States* stepped_states(int b) const {
+    return n_entries(b) ? &phases_[0].batch->blocks[b] : nullptr;
+  }
+
+  // Calls visit(rows, the number of the first one's signal).
+  template <class Visit>
+  void for_each_sparse_phase(int b, Visit visit) const {
+    for (int first = 0; const auto& [batch, n_rows] : phases_) {
+      const States& states = batch->blocks[b];
+      if (b < net_.n_feature_blocks() && !takes_product(states))
+        visit(std::span(states.rows).first(n_rows), first);
+      first += n_rows;
+    }
+  }
+
+  struct Scratch {
+    Dense gradient, gaps;
+  };
+
+  // Different threads may step and refresh different units. A unit is refreshed before it is read.
+  void step_dense(int b, Range tile, Scratch& scratch);
+  void step_unit(int b, int unit, std::span<const Entry> signal_rows) {
+    if (signal_rows.empty()) return;
+    step_bias(b, unit, signal_rows);
+    step_weights(b, unit, signal_rows, {0, net_.width()});
+  }
+
+  // The same in parts: the bias first, and then the weights to some of the hidden units.
+  void step_bias(int b, int unit, std::span<const Entry> signal_rows);
+  void step_weights(int b, int unit, std::span<const Entry> signal_rows, Range columns);
+
+  void refresh(int b, int unit) { descents_[b].refresh(unit); }
+  bool is_lazy() const { return descents_[0].is_lazy(); }
+
+  // Fetches what a visit to a unit reads beside its weights.
+  void prefetch_state(int b, int unit) const {
+    __builtin_prefetch(net_.blocks[b].bias + unit);
+    if (const float* velocity = descents_[b].weights(unit).velocity)
+      prefetch(velocity, net_.width());
+  }
+
+  // Zeros unless a block is centred.
+  const float* drift() const { return net_.drift ? net_.drift->weights : zeros_.data(); }
 
   // Moves l towards the mean of the data's hidden means.
   void track_hidden_mean(DenseView means, const Batch& data);
@@ -75,11 +125,20 @@ class Learner {
   bool settle();
 
  private:
-  struct Scratch {
-    ColumnIndex index;
-    Dense gradient;
-    BlockedProduct product;
+  struct RowTerms {
+    float bias;    // w - (e - w l) . l, which a row adds to its units' biases
+    float weight;  // w
   };
+
+  struct BlockStep {
+    bool has_product = false;
+    Values values = Values::kBinary;  // of the other phases
+    double n_entries = 0;
+  };
+
+  static bool takes_product(const States& states) {
+    return states.is_dense && states.values == Values::kAny;
+  }
 
   // Writes e - w l, scaled and whitened, and returns what it adds to the bias of a unit that is on.
   template <class Signal>
@@ -90,19 +149,13 @@ class Learner {
     return scale_ * weight - dot(out, hidden_offset_, net_.width());
   }
 
-  // What a bias factor adds to the gradient of a bias, given sum_r w_r v_r.
-  float bias_boost(int b, int unit, float mean_gap) const {
-    const float* factors = optimizer_.blocks[b].bias_factors;
-    return factors ? (factors[unit] - 1) * mean_gap : 0;
-  }
+  void add_dense_row(int b, int unit, const float* gradient);
 
-  // Each steps the units of feature block b in a range.
-  void step_sparse(int b, std::span<const Phase> phases, Range range, bool long_columns,
-                   Scratch& scratch);
-  void step_dense(int b, std::span<const Phase> phases, Range range, Scratch& scratch);
+  // Given the sums of the row terms, each times the unit's value.
+  void add_to_bias(int b, int unit, RowTerms sums);
 
   void step_variance(int b, int unit, const float* gradient, float mean_gap, float square_gap);
-  void step_shared(std::span<const Phase> phases);
+  void step_shared();
   void start_drift();
 
   const Context& context_;
@@ -111,14 +164,15 @@ class Learner {
   StepRule rule_;
   float variance_rate_;
   std::vector<Descent> descents_;  // by block
-  PerWorker<Scratch> scratch_;
   Whitening whitening_;
   Dense centred_;  // the rows that it tracks
 
   float scale_ = 1;
-  Dense signals_;                    // e - w l, by row
-  std::vector<float> weights_;       // w
-  std::vector<float> bias_signals_;  // w - (e - w l) . l, which a row adds to its units' biases
+  Signals signals_;  // e - w l
+  std::vector<RowTerms> row_terms_;
+  RowSums row_sums_;
+  std::vector<Phase> phases_;
+  std::vector<BlockStep> steps_;
   std::vector<float> zeros_;
   float* hidden_offset_;
 

@@ -1,4 +1,4 @@
-#include "rbm/whitening.hpp"
+#include "rbm/training/whitening.hpp"
 
 #include <cmath>
 
@@ -27,15 +27,15 @@ float Whitening::dot_with_original(const float* vector, const float* whitened) c
   return total;
 }
 
-void Whitening::track(DenseView centred, int n_rows) {
+void Whitening::track(const Context& context, DenseView centred, int n_rows) {
   const float share = n_rows / (n_rows + 300.f);  // the axes remember about this many rows
-  Row projections(n_rows);
-  for (int k = 0; k < n_axes_; ++k) {
+  for_each_row(context, n_axes_, n_rows * (width_ / 4.), [&](int k, int) {
+    Row projections(n_rows);
     for (int r = 0; r < n_rows; ++r)
       projections[r] = {r, share / n_rows * dot(directions_[k], centred[r], width_)};
     const auto kept = [&](int j) { return (1 - share) * load(axes_[k] + j); };
     add_rows(projections, centred, 0, width_, kept, into(axes_[k]));
-  }
+  });
   orthogonalize();
 }
 

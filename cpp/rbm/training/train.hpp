@@ -1,8 +1,8 @@
 // A pass of mini-batch training.
 #pragma once
 
-#include "rbm/learner.hpp"
-#include "rbm/pool.hpp"
+#include "rbm/training/learner.hpp"
+#include "rbm/training/pool.hpp"
 
 namespace boltz {
 

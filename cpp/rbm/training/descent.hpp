@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "core/dense.hpp"
-#include "core/parallel.hpp"
 
 namespace boltz {
 
@@ -52,31 +51,27 @@ class Descent {
   void refresh(int unit) {
     if (is_lazy() && made_[unit] != now()) catch_up(unit);
   }
-  void refresh_all(const Context& context);
 
-  // Starts this step for one unit, and moves its bias. The gradients are multiplied by `size`.
-  void step_bias(int unit, float size, float gradient) {
-    refresh(unit);
-    bias(unit).step_bias(size * gradient, rule_);
-    if (is_lazy()) made_[unit] = now() + 1;
+  // Makes one more step, which is an idle one for every unit until its gradient is added.
+  void begin_step();
+
+  // These add a gradient, in any number of parts, to this step of a unit that is up to date.
+  void add_to_bias(int unit, float gradient) const {
+    const auto [b, u] = bias(unit);
+    *b += rule_.rate * gradient;
+    if (u) *u += rule_.rate * gradient;
   }
 
-  // Then moves its weights, all at once or in parts: add_gradient(finish) must call
-  // finish(j, gradient) for each vector j of a part.
+  // add_gradient(factor, add) must call add(j, factor * part) for vectors j of the gradient.
   template <class AddGradient>
-  void step_weights(int unit, float size, AddGradient add_gradient) const {
+  void add_to_weights(int unit, AddGradient add_gradient) const {
     const Trainable row = weights(unit);
-    if (is_lazy()) {
-      add_gradient([row, size, rule = rule_](int j, Floats g) { row.step(j, size * g, rule); });
-    } else {
-      add_gradient([w = row.position, rate = rule_.rate * size](int j, Floats g) {
-        store(w + j, load(w + j) + rate * g);
-      });
-    }
+    if (!row.velocity) return add_gradient(rule_.rate, add_to(row.position));
+    add_gradient(rule_.rate, [row](int j, Floats move) {
+      add_to(row.position)(j, move);
+      add_to(row.velocity)(j, move);
+    });
   }
-
-  // Ends the step, which was an idle one for every other unit.
-  void finish_step();
 
  private:
   // The effect of some number of idle steps: `wv` is the part of a velocity that reaches its

@@ -1,4 +1,4 @@
-#include "rbm/pool.hpp"
+#include "rbm/training/pool.hpp"
 
 namespace boltz {
 
@@ -16,18 +16,16 @@ void PoolBatch::restart(Chains& chains, int n, Key key) {
   for (int chain = 0, r = -1; chain < n; ++chain) {
     while (r < 0 || (r + 1 < visible.size() && passed < (start + chain) / n))
       passed += std::exp(log_weights_[++r] - total);
-    chains.restart(chain, visible, r, input_[r], key(1));
+    chains.restart(chain, visible, r, input[r], key(1));
   }
 }
 
 void PoolBatch::weigh() {
   const int n = visible.size();
-  hidden_input(context_, net_, visible, input_);
-  add_label_input(context_, net_, visible, input_);
   log_weights_.resize(n);
   for_each_row(context_, n, 2 * net_.width(), [&](int r, int) {
     log_weights_[r] = pool_.offsets[numbers_[r]] - visible.feature_energy(net_, r) +
-                      hidden_units::log_normalizer(net_.width(), from(input_[r]));
+                      hidden_units::log_normalizer(net_.width(), from(input[r]));
     if (net_.n_classes) log_weights_[r] -= net_.labels().energy(visible.labels().rows[r]);
   });
   // Chains that all came from one member would make a step against that member alone, and far too

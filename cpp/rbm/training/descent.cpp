@@ -1,8 +1,8 @@
-#include "rbm/descent.hpp"
+#include "rbm/training/descent.hpp"
 
 namespace boltz {
 
-void Descent::finish_step() {
+void Descent::begin_step() {
   if (!is_lazy()) return;
   const Idle last = idle_.back();
   const double shrink = double(rule_.rate) * rule_.decay;
@@ -30,14 +30,6 @@ void Descent::catch_up(int unit) {
   const auto [b, u] = bias(unit);
   *b += float(idle.bu) * *u;
   *u *= float(idle.uu);
-}
-
-void Descent::refresh_all(const Context& context) {
-  constexpr int kRun = 64;
-  const int n = int(made_.size());
-  parallel_for(context, ceil_div(n, kRun), double(n) * width_ / 4, [&](int task, int) {
-    for (int i = task * kRun; i < std::min(n, (task + 1) * kRun); ++i) refresh(i);
-  });
 }
 
 }  // namespace boltz

@@ -1,0 +1,43 @@
+// The part of a classifier's step that depends on the classes.
+#pragma once
+
+#include "rbm/classes.hpp"
+#include "rbm/training/learner.hpp"
+
+namespace boltz {
+
+// The objective is discriminative * log p(y | x) + generative * log p(x, y).
+class LabelStep {
+ public:
+  LabelStep(const Context& context, const Network& net, Learner& learner, float discriminative, float generative)
+      : context_(context), net_(net), learner_(learner), discriminative_(discriminative), generative_(generative), classes_(net), scratch_(context) {}
+
+  // Sets the signals of the data's rows, given their hidden input from the features, and writes
+  // their hidden means.
+  void set_signals(const Batch& data, std::span<const int32_t> labels, DenseView input, DenseView means);
+
+  // Then steps the label units, given the chains' hidden means and their weights.
+  void step(const States& chains, DenseView means, std::span<const float> weights);
+
+ private:
+  struct Scratch {
+    Dense signal;
+    std::vector<double> log_posterior;
+  };
+
+  void set_signal(int r, int label, float scale, const float* input, float* mean, int run, Scratch& scratch);
+
+  const Context& context_;
+  const Network& net_;
+  Learner& learner_;
+  float discriminative_, generative_;
+  Classes classes_;
+  PerWorker<Scratch> scratch_;
+
+  // For each class, and each of a few fixed runs of rows: the sums of t_y p(h | x, y) and of t_y.
+  int n_runs_ = 0;
+  Dense class_signals_;
+  std::vector<float> class_weights_;
+};
+
+}  // namespace boltz

@@ -1,0 +1,180 @@
+// Plans a pass, and puts its results together. shard.cpp has the visits themselves.
+#include "rbm/training/pass.hpp"
+
+namespace boltz {
+namespace {
+
+bool covers(const Target& target, const Network& net, int b) {
+  return b < net.n_feature_blocks() || target.with_labels;
+}
+
+bool is_rounded(const Target& target, int b) {
+  return !target.is_exact && target.batch.blocks[b].values != Values::kAny;
+}
+
+// Cuts the block between sites, into n ranges with about equal parts of the entries.
+std::vector<Range> balanced_ranges(const Block& block, const States& states, int n) {
+  const int n_samples = 16 * n;
+  std::vector<int> sample;
+  for (int k = 0; k < n_samples; ++k) {
+    const Row& row = states.rows[k % states.size()];
+    if (!row.empty()) sample.push_back(row[row.size() * k / n_samples].index);
+  }
+  std::ranges::sort(sample);
+  std::vector<Range> ranges = {{0, block.size}};
+  for (int k = 1; k < n && !sample.empty(); ++k) {
+    const int cut = ranges.back().end = block.site(sample[sample.size() * k / n]).begin;
+    ranges.push_back({cut, block.size});
+  }
+  return ranges;
+}
+
+}  // namespace
+
+Pass::Pass(const Context& context, const Network& net, Learner& learner, const Hazards& hazards)
+    : context_(context),
+      net_(net),
+      learner_(learner),
+      visits_(net.blocks.size()),
+      workers_(context) {
+  for (size_t b = 0; b < net.blocks.size(); ++b) {
+    const Block& block = net.blocks[b];
+    visits_[b].tiles = cut_tiles(block);
+    if (b < hazards.size() && !hazards[b].empty()) visits_[b].looks.emplace(context, hazards[b]);
+    if (!block.is_dense())
+      largest_weight_ = std::max(largest_weight_, largest_weight(context, block));
+  }
+}
+
+void Pass::run(std::span<const Target> targets, Chains* chains, Key key) {
+  chains_ = chains;
+  key_ = key;
+  quantum_ = next_quantum();
+  n_rows_ = chains ? chains->size() : 0;
+  for (const Target& target : targets) n_rows_ += target.is_exact ? 0 : target.batch.size();
+
+  double work = 0;
+  shards_.clear();
+  for (size_t b = 0; b < visits_.size(); ++b) work += plan(b, targets);
+  const auto reads_bits = [](const Visit& x) {
+    return x.sweep == Sweep::kThinned || x.sweep == Sweep::kGroups;
+  };
+  if (std::ranges::any_of(visits_, reads_bits)) bits_.pack(context_, chains->hidden);
+  if (std::ranges::count(visits_, Sweep::kGibbs, &Visit::sweep))
+    lists_.list(context_, chains->hidden);
+
+  parallel_for(context_, shards_.size(), work,
+               [&](int k, int worker) { visit(shards_[k], workers_[worker]); });
+  learner_.end_step();
+
+  std::vector<Target> all;
+  if (chains) {
+    for (size_t b = 0; b < visits_.size(); ++b)
+      visits_[b].samples.join(context_, net_.blocks[b], chains->visible.blocks[b]);
+    all.push_back({chains->visible, chains->input, true});
+  }
+  for (const Target& target : targets) all.push_back(target);
+  finish_inputs(all);
+}
+
+double Pass::plan(int b, std::span<const Target> targets) {
+  const Block& block = net_.blocks[b];
+  Visit& visit = visits_[b];
+  const int n_chains = chains_ ? chains_->size() : 0;
+  visit.added.clear();
+  visit.read.clear();
+  double n_added = 0;
+  for (int first = n_chains; const Target& target : targets) {
+    if (covers(target, net_, b)) {
+      (is_rounded(target, b) ? visit.added : visit.read).push_back({target.batch.blocks[b], first});
+      n_added += is_rounded(target, b) * target.batch.blocks[b].n_entries;
+    }
+    first += target.is_exact ? 0 : target.batch.size();
+  }
+
+  visit.sweep = Sweep::kNone;
+  double n_looks = 0;
+  if (chains_) {
+    Condition& condition = visit.condition.emplace(chains_->condition(b));
+    visit.sweep = condition.groups    ? Sweep::kGroups
+                  : chains_->thins(b) ? Sweep::kThinned
+                                      : Sweep::kGibbs;
+    n_looks = visit.sweep == Sweep::kGibbs ? block.size * (n_chains / 4. + 1)
+                                           : 6. * chains_->visible.blocks[b].n_entries + 1000;
+    if (block.drift) {
+      visit.drift.resize(n_chains);
+      for_each_row(context_, n_chains, block.width() / 4, [&](int r, int) {
+        visit.drift[r] =
+            block.drift->bias + dot(block.drift->weights, chains_->hidden.values[r], block.width());
+      });
+      condition.drift = visit.drift.data();
+    }
+  }
+  // In a tile, a row's sums stay in registers. That pays once it has a few entries in each.
+  const bool is_full =
+      n_added > 0.04 * block.size * (n_rows_ - n_chains) && n_added > 2. * block.size;
+  visit.by_tiles = visit.sweep == Sweep::kGibbs || learner_.needs_tiles(b) ||
+                   (visit.sweep == Sweep::kNone && is_full);
+  cut_shards(b);
+  return (n_added + n_looks + learner_.n_entries(b)) * (20 + block.width() / 8);
+}
+
+void Pass::cut_shards(int b) {
+  Visit& visit = visits_[b];
+  const size_t first = shards_.size();
+  const auto add = [&](Range units, Range pieces) {
+    shards_.push_back({b, int(shards_.size() - first), units, pieces});
+  };
+  if (visit.by_tiles) {
+    const int n_tiles = int(visit.tiles.size()) - 1, n = count_shards(context_, n_tiles);
+    for (int k = 0; k < n; ++k) {
+      const Range tiles = part_of(n_tiles, k, n);
+      add({visit.tiles[tiles.begin], visit.tiles[tiles.end]}, tiles);
+    }
+  } else if (visit.sweep == Sweep::kThinned) {
+    const int n_strips = visit.looks->n_strips(), n = count_shards(context_, n_strips);
+    for (int k = 0; k < n; ++k)
+      add(visit.looks->units_of(part_of(n_strips, k, n)), part_of(n_strips, k, n));
+  } else {
+    const States* typical = visit.sweep == Sweep::kGroups ? visit.condition->groups
+                            : !visit.added.empty()        ? &visit.added[0].states
+                            : !visit.read.empty()         ? &visit.read[0].states
+                                                          : learner_.stepped_states(b);
+    if (typical) {
+      for (const Range units :
+           balanced_ranges(net_.blocks[b], *typical, count_shards(context_, net_.blocks[b].size)))
+        add(units, {});
+    }
+  }
+  if (chains_) visit.samples.reset(int(shards_.size() - first), chains_->size());
+}
+
+void Pass::finish_inputs(std::span<const Target> targets) {
+  std::vector<const PartialInputs*> shares;
+  for (int k = 0; k < context_.n_threads; ++k) {
+    largest_weight_ = std::max(largest_weight_, workers_[k].rounded.largest());
+    if (std::exchange(workers_[k].has_started, false)) shares.push_back(&workers_[k].inputs);
+  }
+  const int width = net_.width();
+  for (int first = 0; const Target& target : targets) {
+    const std::span<const PartialInputs* const> own(shares.data(),
+                                                    target.is_exact ? 0 : shares.size());
+    target.input.resize(target.batch.size(), width);
+    for_each_row(context_, target.batch.size(), width * (2. + own.size()) / 4, [&](int r, int) {
+      const float share = target.batch.drift_share(net_, r), *bias = net_.hidden_bias;
+      PartialInputs::total(own, first + r, width,
+                           [=, drift = learner_.drift(), quantum = quantum_, out = target.input[r]](
+                               int j, Floats total) {
+                             store(out + j,
+                                   load(bias + j) + share * load(drift + j) + quantum * total);
+                           });
+    });
+    for (size_t b = 0; b < visits_.size(); ++b) {
+      if (covers(target, net_, b) && !is_rounded(target, b))
+        add_block_input(context_, net_.blocks[b], target.batch.blocks[b], target.input);
+    }
+    first += target.is_exact ? 0 : target.batch.size();
+  }
+}
+
+}  // namespace boltz
