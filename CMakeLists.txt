@@ -52,7 +52,9 @@ endfunction()
 
 add_instruction_set(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
-  add_instruction_set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt -mtune=haswell)
+  set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt -mtune=haswell)
+  add_instruction_set(avx2 ${avx2})
+  add_instruction_set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 endif()
 
 if(BOLTZCORE_NATIVE_TOOLS)

@@ -2,10 +2,12 @@
 
 import argparse
 import threading
+import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 
+import joblib
 import numpy as np
 import psutil
 import scipy.sparse as sp
@@ -13,8 +15,9 @@ from sklearn import neural_network
 from sklearn.pipeline import make_pipeline
 
 import boltzcore as bc
-from bench._harness import Task, compare
+from bench._harness import Task, compare, table
 from bench._workloads import load, mnist_images
+from bench.training import WORKLOADS
 
 
 def fit_task(X, n_hidden, **settings):
@@ -54,14 +57,35 @@ def rows():
 
 
 def threads():
-    lines = []
-    for name, n_rows in [("sparse 2", 5000), ("pixels", 20_000)]:
-        task = partial(fit_task, load(name).X[:n_rows], 500)
-        gain = time_ratio(partial(task, n_threads=2), partial(task, n_threads=1))
-        lines.append(
-            f"{name}: {gain:.2f} times as fast on two, a serial share of {2 / gain - 1:.0%}"
-        )
-    return "; ".join(lines)
+    """Rows a second by the thread count, which doubles up to the machine's cores."""
+    n_cores, lines = joblib.cpu_count(), []
+    counts = sorted({min(2**k, n_cores) for k in range(n_cores.bit_length() + 1)})
+    for name, batch_size in [("codes", 100), ("codes", 1000), ("text", 100), ("pixels", 100)]:
+        workload = WORKLOADS[name]
+        X = load(workload.data).X[:20_000]
+        task = partial(fit_task, X, workload.n_hidden, batch_size=batch_size)
+        timings = compare({n: partial(task, n_threads=n) for n in counts}).values()
+        lines.append((name, batch_size, *(f"{3 * X.shape[0] / x.seconds:,.0f}" for x in timings)))
+    return "\n" + table(("Workload", "Batch", *counts), lines)
+
+
+def default_fit(X):
+    bc.BernoulliRBM(random_state=0).fit(X)
+
+
+def sharing():
+    """Each fit has a process of its own, and takes all the cores."""
+    X, seconds = load("pixels").X[:2000], {False: [], True: []}
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        list(pool.map(default_fit, [X[:100]] * 2))
+        for at_once in [False, True] * 3:
+            start = time.perf_counter()
+            fits = (pool.submit(default_fit, X) for _ in range(2))
+            for fit in list(fits) if at_once else fits:
+                fit.result()
+            seconds[at_once].append(time.perf_counter() - start)
+    ratio = np.median(seconds[True]) / np.median(seconds[False])
+    return f"two default fits at once take {ratio:.2f} times as long as one after the other"
 
 
 def pipeline_task():
@@ -119,7 +143,9 @@ def memory():
 
 
 def main():
-    measures = {f.__name__: f for f in (momentum, columns, rows, threads, pipeline, memory)}
+    measures = {
+        f.__name__: f for f in (momentum, columns, rows, threads, sharing, pipeline, memory)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=measures, help=", ".join(measures))
     for name in parser.parse_args().names:

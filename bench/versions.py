@@ -1,4 +1,4 @@
-"""This version beside another, on the training workloads and the default pipeline.
+"""This version beside another, on the training workloads, the default pipeline and sampling.
 
     pip install --no-deps --target FOLDER git+file://$PWD@COMMIT
     python -m bench.versions FOLDER
@@ -11,12 +11,41 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from bench._harness import compare, table
+import numpy as np
+
+from bench._harness import Task, compare, table
 
 NAMES = ["codes", "codes-10", "text", "pixels", "grey", "pipeline"]
+NAMES += [f"{call} {data}" for call in ("sample", "ais") for data in ("pixels", "codes")]
+NAMES += ["sample softmax"]
 
 
-def task(folder, name, n_rows):
+def trained_parameters(name):
+    """Both versions sample the same model, which this one trains."""
+    from bench import training
+    from bench._workloads import load
+
+    if name == "softmax":  # the shape of a small protein family
+        rng = np.random.default_rng(0)
+        return rng.normal(0, 0.2, (100, 53 * 21)), rng.normal(size=53 * 21), np.full(100, -1.0)
+    return training.fit_boltzcore(load(training.WORKLOADS[name].data).X[:20_000], 500, 100)
+
+
+def sampling_task(boltzcore, name, parameters):
+    call, data = name.split()
+    n_sweeps = 50 if data == "codes" else 300
+    if data == "softmax":
+        model = boltzcore.SoftmaxRBM.from_parameters(*parameters, group_sizes=21, random_state=0)
+    else:
+        model = boltzcore.BernoulliRBM.from_parameters(*parameters, random_state=0)
+    if call == "ais":
+        run = partial(model.log_partition, "ais", n_runs=100, n_temperatures=10 * n_sweeps)
+        return Task(run, lambda found: f"log Z {found.value:.1f}")
+    run = partial(model.sample, 1000, n_sweeps=n_sweeps)
+    return Task(run, lambda samples: f"{samples.sum() / 1000:.1f} units on")
+
+
+def task(folder, name, n_rows, parameters):
     if folder:
         sys.path.insert(0, str(folder))
     import boltzcore
@@ -25,6 +54,8 @@ def task(folder, name, n_rows):
 
     if folder and not Path(boltzcore.__file__).is_relative_to(folder):
         raise ImportError(f"boltzcore came from {boltzcore.__file__}, and not from {folder}")
+    if parameters:
+        return sampling_task(boltzcore, name, parameters)
     if name == "pipeline":
         return scaling.pipeline_task()._replace(quality="accuracy {:.2%}".format)
     workload = training.WORKLOADS[name]
@@ -46,7 +77,10 @@ def main():
     arguments = parser.parse_args()
     folders, rows = {"other": arguments.folder.resolve(), "this": None}, []
     for name in arguments.names:
-        sides = {side: partial(task, x, name, arguments.rows) for side, x in folders.items()}
+        parameters = trained_parameters(name.split()[1]) if " " in name else None
+        sides = {
+            side: partial(task, x, name, arguments.rows, parameters) for side, x in folders.items()
+        }
         other, this = compare(sides, repeats=arguments.repeats).values()
         seconds = f"{other.seconds:.2f}", f"{this.seconds:.2f}"
         rows.append(

@@ -1,11 +1,14 @@
-// Times the kernels of a training step on one thread, on random rows of the workloads' shapes.
+// Times the kernels of training and sampling on one thread, on random rows of the workloads'
+// shapes.
 //
 // Each is a sum of rows of weights, so it has two limits: its multiply-adds at the core's peak, and
-// reading (for the update, also writing) the distinct rows that it touches, in one ordered pass.
+// reading (for the update, also writing) the distinct rows that it touches, in one ordered pass. A
+// vector holds twice as many terms of 16 bits, so those count half.
 #include <cstdio>
 
 #include "../../tests/native/owned_network.hpp"
-#include "rbm/chains.hpp"
+#include "rbm/exact_chains.hpp"
+#include "rbm/training/pass.hpp"
 #include "timing.hpp"
 
 using namespace boltz;
@@ -24,10 +27,10 @@ void time_kernels(Shape shape, double peak) {
   OwnedNetwork net(shape.n_visible, shape.n_hidden, 0.01f, std::log(density / (1 - density)), -2);
   const Context context;
   const std::vector<float> hazards(shape.n_visible, 4 * density);
-  Chains plain(context, net), thinned(context, net, {hazards});
-  for (int k = 0; Chains* chains : {&plain, &thinned}) {
+  ExactChains plain(context, net), thinned(context, net, {hazards});
+  for (int k = 0; ExactChains* chains : {&plain, &thinned}) {
     chains->hidden.resize(kBatch, net.width());
-    for (int r = 0; r < kBatch; ++r) chains->hidden.fill(r);
+    for (int r = 0; r < kBatch; ++r) chains->hidden.set(r, {});
     VisibleConditional(context, net.blocks[0])
         .sample({chains->hidden}, Key(++k), chains->visible.blocks[0]);
     chains->compute_input();
@@ -56,17 +59,36 @@ void time_kernels(Shape shape, double peak) {
   };
   const auto touched = [&](double rows_on) { return 1 - std::exp(-rows_on * density * kBatch); };
   const double products = double(kBatch) * shape.n_on * shape.n_hidden;
-  double hidden_on = 0;
-  for (const Row& row : plain.hidden.rows) hidden_on += row.size();
+  const DenseView h = plain.hidden.values;
+  const double gibbs = double(std::count(h[0], h[kBatch], 1.f)) * shape.n_visible;
+  const bool thins = density < 0.03f;
 
-  report("h given v", products, read * touched(1), [&](Key) { plain.compute_input(); });
-  report("Gibbs", hidden_on * shape.n_visible, read, [&](Key key) { plain.sample_visible(key); });
-  report("thinned", 5 * products, read * touched(5), [&](Key key) { thinned.sample_visible(key); });
+  report("Exact `h` given `v`", products, read * touched(1), [&](Key) { plain.compute_input(); });
+  report("Exact Gibbs sweep", gibbs / 2, read, [&](Key key) { plain.sample_visible(key); });
+  if (thins)
+    report("Exact thinned sweep", 5 * products, read * touched(5),
+           [&](Key key) { thinned.sample_visible(key); });
+
+  ExactChains& chains = thins ? thinned : plain;
+  const Batch& data = (thins ? plain : thinned).visible;
   Learner learner(context, net, net.centred(), {.rate = 1e-6f});
-  learner.begin_step(2 * kBatch);
-  for (int r = 0; r < 2 * kBatch; ++r) learner.set_signal(r, 0, from(plain.input[r / 2]));
-  const Phase phases[] = {{plain.visible, kBatch}, {thinned.visible, kBatch}};
-  report("update", 2 * products, write * touched(2), [&](Key) { learner.step(phases); });
+  Pass pass(context, net, learner, {hazards});
+  Dense input;
+  const Target target[] = {{data, input}};
+  const auto open_step = [&](Key key) {
+    learner.begin_step(2 * kBatch);
+    for (int r = 0; r < 2 * kBatch; ++r) learner.set_signal(r, 0, from(plain.input[r / 2]));
+    const Phase phases[] = {{&data, kBatch}, {&chains.visible, kBatch}};
+    learner.close_step(phases, key);
+  };
+  const double sweep = (thins ? 5 * products : gibbs) + products, swept = thins ? touched(5) : 1;
+  report("Pass: update", products, write * touched(2),
+         [&](Key key) { open_step(key), pass.run({}); });
+  report("Pass: input", products / 2, read * touched(1), [&](Key) { pass.run(target); });
+  report("Pass: sweep", sweep / 2, read * swept, [&](Key key) { pass.run({}, &chains, key); });
+  report("Pass: all three", (3 * products + sweep) / 2,
+         write * touched(2) + read * ((thins ? touched(7) : 1) - touched(2)),
+         [&](Key key) { open_step(key), pass.run(target, &chains, key); });
 }
 
 }  // namespace

@@ -1,3 +1,8 @@
+// GCC 12 mistakes the undefined vectors of its own AVX-512 header for uninitialised ones.
+#if !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 #include "core/dense.hpp"
 
 #include <Eigen/Core>

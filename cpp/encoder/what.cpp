@@ -127,8 +127,10 @@ void Matcher::find_winners(Strip* strips) const {
     }
     for (int f = 0; f < kFilters; ++f, filter += 1) {
       for (int s = 0; s < kStrips; ++s) {
-        winner[s] = dots[f][s] > best[s] ? filter : winner[s];
-        best[s] = max(dots[f][s], best[s]);
+        // Integer instructions leave the multipliers free.
+        const Floats raised = max(dots[f][s], best[s]);
+        winner[s] = larger(winner[s], filter & ~(Ints(raised) == Ints(best[s])));
+        best[s] = raised;
       }
     }
   }

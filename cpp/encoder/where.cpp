@@ -12,7 +12,8 @@ Placer::Placer(const Codebook& book, bool one_per_cell)
       row_of_(book.height),
       col_of_(book.width),
       best_(one_per_cell ? book.grid * book.grid : 0),
-      bits_(ceil_div(book.n_columns(), 64)) {}
+      bits_(ceil_div(book.n_columns(), 64)),
+      n_before_(bits_.size()) {}
 
 void Placer::place(std::vector<Match>& matches, std::vector<int32_t>& columns) {
   if (matches.empty()) return;
@@ -24,21 +25,18 @@ void Placer::place(std::vector<Match>& matches, std::vector<int32_t>& columns) {
     return cell(match) * book_.n_filters + match.filter;
   });
 
-  // Setting bits sorts the columns and merges repeats. A word has few bits, so four are read
-  // whether they are there or not: a loop that stopped at the last would be mispredicted.
+  // Setting bits merges repeats, and the bits before a column's give its place in the order.
   for (const unsigned column : unsorted_) bits_[column / 64] |= uint64_t(1) << column % 64;
-  const size_t start = columns.size();
-  columns.resize(start + matches.size() + 4);
-  int32_t* next = &columns[start];
-  for (int word = 0; word < int(bits_.size()); ++word) {
-    uint64_t bits = std::exchange(bits_[word], 0);
-    int32_t* const end = next + std::popcount(bits);
-    do {
-      for (int k = 0; k < 4; ++k, bits &= bits - 1) *next++ = 64 * word + std::countr_zero(bits);
-    } while (bits);
-    next = end;
+  int n = 0;
+  for (size_t word = 0; word < bits_.size(); ++word)
+    n_before_[word] = std::exchange(n, n + std::popcount(bits_[word]));
+  columns.resize(columns.size() + n);
+  int32_t* code = &columns[columns.size() - n];
+  for (const unsigned column : unsorted_) {
+    const uint64_t lower = bits_[column / 64] & ((uint64_t(1) << column % 64) - 1);
+    code[n_before_[column / 64] + std::popcount(lower)] = int32_t(column);
   }
-  columns.resize(next - columns.data());
+  std::ranges::fill(bits_, 0);
 }
 
 // Of equal cosines, the first in reading order stays.
@@ -64,19 +62,21 @@ void Placer::lay_grid(const std::vector<Match>& kept) {
     centre_y += match.y;
     centre_x += match.x;
   }
-  double squared_radius = 0;
-  for (const Match& match : kept) {
-    const double dy = n * match.y - centre_y, dx = n * match.x - centre_x;
-    squared_radius = std::max(squared_radius, dy * dy + dx * dx);
-  }
+  offsets_.resize(row_of_.size() + col_of_.size());
+  double *dy = offsets_.data(), *dx = dy + book_.height, squared_radius = 0;
+  for (int y = 0; y < book_.height; ++y) dy[y] = double(n) * y - centre_y;
+  for (int x = 0; x < book_.width; ++x) dx[x] = double(n) * x - centre_x;
+  for (const auto& [y, x, filter, cosine] : kept)
+    squared_radius = std::max(squared_radius, dy[y] * dy[y] + dx[x] * dx[x]);
   const double radius = squared_radius > 0 ? std::sqrt(squared_radius) : 1, grid = book_.grid;
-  const auto divide = [&](std::vector<int>& cells, int64_t centre) {
-    for (int64_t p = 0; p < int64_t(cells.size()); ++p) {
-      cells[p] = int(std::clamp(((n * p - centre) * grid / radius + grid) / 2, 0.0, grid - 1));
-    }
+  const auto divide = [&](std::vector<int>& cells, const double* offsets) {
+    for (size_t p = 0, size = cells.size(); p < size; ++p)
+      cells[p] =
+          std::clamp(int((std::clamp(offsets[p], -radius, radius) * grid / radius + grid) / 2), 0,
+                     int(grid) - 1);
   };
-  divide(row_of_, centre_y);
-  divide(col_of_, centre_x);
+  divide(row_of_, dy);
+  divide(col_of_, dx);
 }
 
 }  // namespace boltz::encoder

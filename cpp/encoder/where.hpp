@@ -24,6 +24,8 @@ class Placer {
   std::vector<int> row_of_, col_of_;  // the grid's row for each y, and its column for each x
   std::vector<float> best_;           // cosine of each cell
   std::vector<uint64_t> bits_;        // the code; all clear between images
+  std::vector<int> n_before_;         // the bits in the words before each
+  std::vector<double> offsets_;       // from the centre, of each y and then of each x
   std::vector<unsigned> unsorted_;    // the column of each match
 };
 

@@ -21,7 +21,8 @@ class Classes {
   template <class Visit>
   void for_each_hidden(const float* input, int y, Visit visit) const {
     const float* u = weights_[y];
-    for (int j = 0, width = net_.width(); j < width; j += kLanes) visit(j, hidden_units::mean(load(input + j) + load(u + j)));
+    for (int j = 0, width = net_.width(); j < width; j += kLanes)
+      visit(j, hidden_units::mean(load(input + j) + load(u + j)));
   }
 
  private:

@@ -35,8 +35,9 @@ struct Condition {
 };
 
 // A block is cut into shards of units, which threads share out. A few for each even out their work.
-inline int count_shards(const Context& context, int n_pieces) {
-  return std::min(n_pieces, 4 * context.n_threads);
+// There are more if each would have to sort too many entries for its cache.
+inline int count_shards(const Context& context, int n_pieces, double n_sorted = 0) {
+  return int(std::min<double>(n_pieces, std::max(4. * context.n_threads, n_sorted / 50'000)));
 }
 
 struct Place {

@@ -65,7 +65,8 @@ void hidden_probabilities(const Context& context, const Network& net, const Matr
       for (int y = 0; y < n_classes; ++y) {
         const float share = float(std::exp(log_posterior[y]));
         if (share < 0x1p-24f) continue;  // too small to change a float, as for most classes
-        classes.for_each_hidden(input[r], y, [&](int j, Floats p) { add_to(mixture.data())(j, share * p); });
+        classes.for_each_hidden(input[r], y,
+                                [&](int j, Floats p) { add_to(mixture.data())(j, share * p); });
       }
       for (int j = 0; j < net.n_hidden; ++j) out[first + r][j] = std::min(mixture[j], 1.f);
     });

@@ -2,7 +2,7 @@
 
 namespace boltz {
 
-void LabelStep::set_signals(const Batch& data, std::span<const int32_t> labels, DenseView input, DenseView means) {
+void LabelStep::set_signals(const Batch& data, std::span<const int32_t> labels, DenseView input) {
   const int n = data.size(), width = net_.width(), n_classes = net_.n_classes;
   n_runs_ = std::min({16, ceil_div(n, 3), std::max(2, (1 << 20) / width / n_classes)});
   class_signals_.resize(int64_t(n_runs_) * n_classes, width);
@@ -10,21 +10,22 @@ void LabelStep::set_signals(const Batch& data, std::span<const int32_t> labels, 
   parallel_for(context_, n_runs_, n * (width * (2. + n_classes)), [&](int run, int worker) {
     std::fill_n(class_signals_[int64_t(run) * n_classes], int64_t(n_classes) * width, 0.f);
     const Range rows = part_of(n, run, n_runs_);
-    for (int r = rows.begin; r < rows.end; ++r) set_signal(r, labels[r], data.weight(r) / n, input[r], means[r], run, scratch_[worker]);
+    for (int r = rows.begin; r < rows.end; ++r)
+      set_signal(r, labels[r], data.weight(r) / n, input[r], run, scratch_[worker]);
   });
 }
 
 // The signal is sum_y t_y p(h | x, y), with t_y = (generative + discriminative) [y is the label]
 // - discriminative p(y | x), times `scale`. Without a label, p(y | x) stands for [y is the label],
 // and only the generative term is left.
-void LabelStep::set_signal(int r, int label, float scale, const float* input, float* mean, int run, Scratch& scratch) {
+void LabelStep::set_signal(int r, int label, float scale, float* input, int run, Scratch& scratch) {
   const int width = net_.width(), n_classes = net_.n_classes;
   scratch.log_posterior.assign(n_classes, 0);
-  if (discriminative_ > 0 || label == kNoClass) classes_.log_posterior(input, scratch.log_posterior);
-  scratch.signal.resize(1, width);
-  float* signal = scratch.signal.data;
-  std::fill_n(signal, width, 0.f);
-  std::fill_n(mean, width, 0.f);
+  if (discriminative_ > 0 || label == kNoClass)
+    classes_.log_posterior(input, scratch.log_posterior);
+  scratch.signal.resize(2, width);
+  float *signal = scratch.signal[0], *mean = scratch.signal[1];
+  std::fill_n(signal, 2 * width, 0.f);
   for (int y = 0; y < n_classes; ++y) {
     const double posterior = std::exp(scratch.log_posterior[y]);
     const double share = label == kNoClass ? posterior : y == label;
@@ -41,28 +42,30 @@ void LabelStep::set_signal(int r, int label, float scale, const float* input, fl
     });
   }
   learner_.set_signal(r, scale * generative_, from(signal));
+  std::copy_n(mean, width, input);
 }
 
 void LabelStep::step(const States& chains, DenseView means, std::span<const float> weights) {
   const int width = net_.width();
-  for_each_row(context_, net_.labels().size, (n_runs_ + 40.) * width / 4, [&](int unit, int worker) {
-    Row runs, on;  // the class's sums; and the chains in which the unit is on
-    double weight = 0;
-    for (int run = 0; run < n_runs_; ++run) {
-      runs.push_back({run * net_.n_classes + unit / net_.units_per_class(), 1});
-      weight += class_weights_[runs.back().index];
-    }
-    for (int c = 0; c < int(weights.size()); ++c) {
-      if (!has_unit(chains.rows[c], unit)) continue;
-      on.push_back({c, weights[c]});
-      weight += weights[c];
-    }
-    Dense& signal = scratch_[worker].signal;
-    signal.resize(1, width);
-    add_rows(runs, class_signals_, 0, width, from_zero, into(signal.data));
-    add_rows(on, means, 0, width, from(signal.data), into(signal.data));
-    learner_.step_label(unit, signal.data, float(weight));
-  });
+  for_each_row(context_, net_.labels().size, (n_runs_ + 40.) * width / 4,
+               [&](int unit, int worker) {
+                 Row runs, on;  // the class's sums; and the chains in which the unit is on
+                 double weight = 0;
+                 for (int run = 0; run < n_runs_; ++run) {
+                   runs.push_back({run * net_.n_classes + unit / net_.units_per_class(), 1});
+                   weight += class_weights_[runs.back().index];
+                 }
+                 for (int c = 0; c < int(weights.size()); ++c) {
+                   if (!has_unit(chains.rows[c], unit)) continue;
+                   on.push_back({c, weights[c]});
+                   weight += weights[c];
+                 }
+                 Dense& signal = scratch_[worker].signal;
+                 signal.resize(1, width);
+                 add_rows(runs, class_signals_, 0, width, from_zero, into(signal.data));
+                 add_rows(on, means, 0, width, from(signal.data), into(signal.data));
+                 learner_.step_label(unit, signal.data, float(weight));
+               });
   classes_.update();
 }
 

@@ -9,12 +9,19 @@ namespace boltz {
 // The objective is discriminative * log p(y | x) + generative * log p(x, y).
 class LabelStep {
  public:
-  LabelStep(const Context& context, const Network& net, Learner& learner, float discriminative, float generative)
-      : context_(context), net_(net), learner_(learner), discriminative_(discriminative), generative_(generative), classes_(net), scratch_(context) {}
+  LabelStep(const Context& context, const Network& net, Learner& learner, float discriminative,
+            float generative)
+      : context_(context),
+        net_(net),
+        learner_(learner),
+        discriminative_(discriminative),
+        generative_(generative),
+        classes_(net),
+        scratch_(context) {}
 
-  // Sets the signals of the data's rows, given their hidden input from the features, and writes
-  // their hidden means.
-  void set_signals(const Batch& data, std::span<const int32_t> labels, DenseView input, DenseView means);
+  // Sets the signals of the data's rows, given their hidden input from the features, which it
+  // replaces by their hidden means.
+  void set_signals(const Batch& data, std::span<const int32_t> labels, DenseView input);
 
   // Then steps the label units, given the chains' hidden means and their weights.
   void step(const States& chains, DenseView means, std::span<const float> weights);
@@ -25,7 +32,7 @@ class LabelStep {
     std::vector<double> log_posterior;
   };
 
-  void set_signal(int r, int label, float scale, const float* input, float* mean, int run, Scratch& scratch);
+  void set_signal(int r, int label, float scale, float* input, int run, Scratch& scratch);
 
   const Context& context_;
   const Network& net_;

@@ -108,6 +108,14 @@ void Learner::close_step(std::span<const Phase> phases, Key key) {
   step_shared();
 }
 
+void Learner::end_step() {
+  if (has_open_step() && means_.data) {
+    if (follows_axes_) track_hidden_axes(means_, std::min(phases_[0].n_rows, 100));
+    track_hidden_mean(means_, *phases_[0].batch);
+  }
+  phases_.clear();
+}
+
 void Learner::step_bias(int b, int unit, std::span<const Entry> signal_rows) {
   refresh(b, unit);
   RowTerms sums{};

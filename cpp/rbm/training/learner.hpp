@@ -64,7 +64,14 @@ class Learner {
   // Steps the hidden biases and the drift. The batches must stay as they are until the step ends.
   void close_step(std::span<const Phase> phases, Key key);
 
-  void end_step() { phases_.clear(); }
+  // When the step ends, l moves towards these hidden means of its first phase. With `with_axes`,
+  // the whitening's axes move towards theirs.
+  void follow(DenseView means, bool with_axes) {
+    means_ = means;
+    follows_axes_ = with_axes;
+  }
+
+  void end_step();
   bool has_open_step() const { return !phases_.empty(); }
 
   // What a pass needs to know of the step in block b. A phase that is dense, and beyond fixed
@@ -115,12 +122,6 @@ class Learner {
   // Zeros unless a block is centred.
   const float* drift() const { return net_.drift ? net_.drift->weights : zeros_.data(); }
 
-  // Moves l towards the mean of the data's hidden means.
-  void track_hidden_mean(DenseView means, const Batch& data);
-
-  // Moves the whitening's axes towards those of the same means.
-  void track_hidden_axes(DenseView means, int n_rows);
-
   // Writes all that is pending into the network's arrays. False if a parameter has diverged.
   bool settle();
 
@@ -156,6 +157,8 @@ class Learner {
 
   void step_variance(int b, int unit, const float* gradient, float mean_gap, float square_gap);
   void step_shared();
+  void track_hidden_mean(DenseView means, const Batch& data);
+  void track_hidden_axes(DenseView means, int n_rows);
   void start_drift();
 
   const Context& context_;
@@ -173,6 +176,8 @@ class Learner {
   RowSums row_sums_;
   std::vector<Phase> phases_;
   std::vector<BlockStep> steps_;
+  DenseView means_;
+  bool follows_axes_ = false;
   std::vector<float> zeros_;
   float* hidden_offset_;
 

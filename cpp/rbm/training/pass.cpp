@@ -115,24 +115,24 @@ double Pass::plan(int b, std::span<const Target> targets) {
       n_added > 0.04 * block.size * (n_rows_ - n_chains) && n_added > 2. * block.size;
   visit.by_tiles = visit.sweep == Sweep::kGibbs || learner_.needs_tiles(b) ||
                    (visit.sweep == Sweep::kNone && is_full);
-  cut_shards(b);
+  cut_shards(b, learner_.n_entries(b) + (visit.by_tiles ? 0 : n_added + n_looks));
   return (n_added + n_looks + learner_.n_entries(b)) * (20 + block.width() / 8);
 }
 
-void Pass::cut_shards(int b) {
+void Pass::cut_shards(int b, double n_sorted) {
   Visit& visit = visits_[b];
   const size_t first = shards_.size();
   const auto add = [&](Range units, Range pieces) {
     shards_.push_back({b, int(shards_.size() - first), units, pieces});
   };
   if (visit.by_tiles) {
-    const int n_tiles = int(visit.tiles.size()) - 1, n = count_shards(context_, n_tiles);
+    const int n_tiles = int(visit.tiles.size()) - 1, n = count_shards(context_, n_tiles, n_sorted);
     for (int k = 0; k < n; ++k) {
       const Range tiles = part_of(n_tiles, k, n);
       add({visit.tiles[tiles.begin], visit.tiles[tiles.end]}, tiles);
     }
   } else if (visit.sweep == Sweep::kThinned) {
-    const int n_strips = visit.looks->n_strips(), n = count_shards(context_, n_strips);
+    const int n_strips = visit.looks->n_strips(), n = count_shards(context_, n_strips, n_sorted);
     for (int k = 0; k < n; ++k)
       add(visit.looks->units_of(part_of(n_strips, k, n)), part_of(n_strips, k, n));
   } else {
@@ -141,8 +141,8 @@ void Pass::cut_shards(int b) {
                             : !visit.read.empty()         ? &visit.read[0].states
                                                           : learner_.stepped_states(b);
     if (typical) {
-      for (const Range units :
-           balanced_ranges(net_.blocks[b], *typical, count_shards(context_, net_.blocks[b].size)))
+      for (const Range units : balanced_ranges(
+               net_.blocks[b], *typical, count_shards(context_, net_.blocks[b].size, n_sorted)))
         add(units, {});
     }
   }

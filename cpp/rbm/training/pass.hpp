@@ -79,7 +79,7 @@ class Pass {
 
   // Returns an estimate of the cycles that the block's shards take.
   double plan(int b, std::span<const Target> targets);
-  void cut_shards(int b);
+  void cut_shards(int b, double n_sorted);
 
   void visit(const Shard& shard, Worker& worker);
   void visit_tiles(const auto& units, const Shard& shard, Worker& worker);

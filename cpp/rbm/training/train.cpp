@@ -1,8 +1,8 @@
 #include "rbm/training/train.hpp"
 
 #include "rbm/training/labels.hpp"
-#include "rbm/training/steps.hpp"
 #include "rbm/training/pass.hpp"
+#include "rbm/training/steps.hpp"
 #include "rbm/training/trust_region.hpp"
 
 namespace boltz {
@@ -61,23 +61,20 @@ class Trainer {
     }
     const float fullness = std::min(1.f, float(n) / settings_.full_step_rows);
     learner_.begin_step(n + n_chains, fullness * (trust_ ? trust_->share() / first_share_ : 1));
-    positive_.resize(n, net_.width());
-    negative_.resize(n_chains, net_.width());
-    for_each_row(context_, n_chains, 2 * net_.width(), [&](int c, int) {
-      set_plain_signal(n + c, chain_weights_[c], chains_.input[c], negative_[c]);
-    });
+    // From here on, the inputs give way to the hidden means.
+    for_each_row(context_, n_chains, 2 * net_.width(),
+                 [&](int c, int) { set_plain_signal(n + c, chain_weights_[c], chains_.input[c]); });
     if (rows.classes) {
-      labels_.set_signals(*data_, classes_, input_, positive_);
-      labels_.step(chains_.visible.labels(), negative_, chain_weights_);
+      labels_.set_signals(*data_, classes_, input_);
+      labels_.step(chains_.visible.labels(), chains_.input, chain_weights_);
     } else {
       for_each_row(context_, n, 2 * net_.width(), [&](int r, int) {
-        set_plain_signal(r, settings_.generative * data_->weight(r) / n, input_[r], positive_[r]);
+        set_plain_signal(r, settings_.generative * data_->weight(r) / n, input_[r]);
       });
     }
     const Phase phases[] = {{data_, n}, {&chains_.visible, n_chains}};
     learner_.close_step({phases, n_chains ? 2u : 1u}, Key(settings_.seed)(number)(0)(3));
-    last_step_ = number;
-    last_data_ = data_;
+    learner_.follow(input_, number % 4 == 0);
   }
 
   void finish() { first_pass({}); }
@@ -93,18 +90,13 @@ class Trainer {
     }
   }
 
-  // A pass that ends the last step, and then what follows its effect.
+  // A pass that ends the last step, and measures it.
   void first_pass(std::vector<Target> targets, Chains* chains = nullptr, Key key = Key(0)) {
-    const bool has_stepped = learner_.has_open_step();
     if (trust_)
       targets.push_back({trust_->probes, trust_->input, false,
                          trust_->needs_stored_weights(pass_.next_quantum())});
     pass_.run(targets, chains, key);
     if (trust_) trust_->measure();
-    if (!has_stepped) return;
-    if (last_step_ % 4 == 0)
-      learner_.track_hidden_axes(positive_, std::min(last_data_->size(), 100));
-    learner_.track_hidden_mean(positive_, *last_data_);
   }
 
   void start_chains_from_data(Key key) {
@@ -171,9 +163,9 @@ class Trainer {
     return n_chains;
   }
 
-  void set_plain_signal(int r, float weight, const float* input, float* probabilities) {
-    to_hidden_means(input, probabilities, net_.width());
-    learner_.set_signal(r, weight, [&](int j) { return weight * load(probabilities + j); });
+  void set_plain_signal(int r, float weight, float* row) {
+    to_hidden_means(row, row, net_.width());
+    learner_.set_signal(r, weight, [&](int j) { return weight * load(row + j); });
   }
 
   const Context& context_;
@@ -186,13 +178,11 @@ class Trainer {
   std::optional<PoolBatch> pool_;
   std::optional<TrustRegion> trust_;
   float first_share_ = 1;  // of the rate, which the learner's rule already has
-  Batch batches_[2];  // a pass reads the rows of two steps
-  Batch *data_ = &batches_[0], *last_data_ = nullptr;
-  uint64_t last_step_ = 0;
+  Batch batches_[2];       // a pass reads the rows of two steps
+  Batch* data_ = batches_;
   std::vector<int32_t> classes_;
   std::vector<float> chain_weights_;
-  Dense input_;                // of the data, from its features
-  Dense positive_, negative_;  // hidden means of the data and of the chains
+  Dense input_;  // of the data, from its features
 };
 
 }  // namespace

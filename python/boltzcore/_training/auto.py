@@ -143,8 +143,10 @@ def round_length(
     return math.ceil(n_steps if pool_size or most_sweeps > 1 else 8 * n_steps)
 
 
-def n_chains(batch_size: int, n_rows: int) -> int:
-    return min(batch_size, max(n_rows, 100))
+def n_chains(batch_size: int, n_rows: int, generative: float = 1) -> int:
+    """Where the generative term is slight, its noise is lost in that of the labels' term."""
+    n = min(batch_size, max(n_rows, 100))
+    return math.ceil(n / 4) if generative < MOST_WEIGHT else n
 
 
 def history_rows(n_rows: int, units: list[Units]) -> int:

@@ -147,7 +147,12 @@ def make_plan(
         n_epochs = auto.n_epochs(arguments, statistics, n_affordable)
     batch_size = min(arguments.batch_size, chunk_rows or arguments.batch_size)
     n_steps = max(1, n_epochs) * math.ceil(statistics.n_rows / batch_size)
-    n_chains = arguments.n_chains or auto.n_chains(arguments.batch_size, statistics.n_rows)
+    generative = arguments.generative
+    if generative is None:
+        generative = auto.generative_weight(total_variance, profiles)
+    n_chains = arguments.n_chains or auto.n_chains(
+        arguments.batch_size, statistics.n_rows, generative
+    )
     persistent = arguments.algorithm != "cd" and not statistics.has_missing
     n_in_step = n_affordable / (n_steps * n_chains * arguments.n_temperatures)
     is_long = auto.needs_long_steps(arguments, units, total_variance)
@@ -163,9 +168,6 @@ def make_plan(
     sweeps_may_rise = persistent and not arguments.discriminative and not arguments.n_sweeps
     most_sweeps = auto.most_sweeps(n_in_step) if sweeps_may_rise else 1
 
-    generative = arguments.generative
-    if generative is None:
-        generative = auto.generative_weight(total_variance, profiles)
     is_measured = not arguments.learning_rate and not arguments.discriminative
     radius = auto.radius(total_variance, has_pool=pool_size > 0, is_long=is_long)
     radius = radius if is_measured else math.inf
