@@ -1,5 +1,6 @@
 """The data of the benchmarks, from the folder that BOLTZCORE_DATA names."""
 
+import gzip
 import os
 from functools import cache
 from pathlib import Path
@@ -36,6 +37,14 @@ def data_home():
 
 def load_density(name, part):
     return np.loadtxt(data_home() / "density" / f"{name}.{part}.csv.gz", delimiter=",", dtype="f")
+
+
+def load_protein():
+    """The Kunitz family, as 53 one-hot sites. Any letter but the 20 amino acids is a gap."""
+    with gzip.open(data_home() / "protein" / "PF00014.fasta.gz", "rt") as file:
+        records = ["".join(record.splitlines()[1:]) for record in file.read().split(">")[1:]]
+    letters = [["ACDEFGHIKLMNPQRSTVWY".find(letter) for letter in record] for record in records]
+    return np.eye(21, dtype=np.float32)[letters].reshape(len(records), -1)
 
 
 def mnist_images():

@@ -11,30 +11,30 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from bench._harness import Task, compare, table
 
 NAMES = ["codes", "codes-10", "text", "pixels", "grey", "pipeline"]
 NAMES += [f"{call} {data}" for call in ("sample", "ais") for data in ("pixels", "codes")]
-NAMES += ["sample softmax"]
+NAMES += ["sample protein"]
 
 
 def trained_parameters(name):
     """Both versions sample the same model, which this one trains."""
     from bench import training
-    from bench._workloads import load
+    from bench._workloads import load, load_protein
 
-    if name == "softmax":  # the shape of a small protein family
-        rng = np.random.default_rng(0)
-        return rng.normal(0, 0.2, (100, 53 * 21)), rng.normal(size=53 * 21), np.full(100, -1.0)
+    if name == "protein":
+        from boltzcore import SoftmaxRBM
+
+        model = SoftmaxRBM(group_sizes=21, n_iter=3, n_sweeps=1, random_state=0)
+        return training.parameters(model.fit(load_protein()))
     return training.fit_boltzcore(load(training.WORKLOADS[name].data).X[:20_000], 500, 100)
 
 
 def sampling_task(boltzcore, name, parameters):
     call, data = name.split()
     n_sweeps = 50 if data == "codes" else 300
-    if data == "softmax":
+    if data == "protein":
         model = boltzcore.SoftmaxRBM.from_parameters(*parameters, group_sizes=21, random_state=0)
     else:
         model = boltzcore.BernoulliRBM.from_parameters(*parameters, random_state=0)
@@ -48,6 +48,8 @@ def sampling_task(boltzcore, name, parameters):
 def task(folder, name, n_rows, parameters):
     if folder:
         sys.path.insert(0, str(folder))
+        # An editable install would come before the path.
+        sys.meta_path[:] = [x for x in sys.meta_path if "editable" not in type(x).__module__]
     import boltzcore
     from bench import scaling, training
     from bench._workloads import load

@@ -15,8 +15,9 @@ inline Floats exp(Floats x) {
   const Floats shifted = x * 1.44269504f + kRounder;
   const Floats n = shifted - kRounder;
   const Floats r = x - n * 0.693359375f + n * 2.12194440e-4f;  // x - n log 2, in two exact parts
-  Floats series = r * (1.f / 720) + 1.f / 120;
-  for (float coefficient : {1.f / 24, 1.f / 6, 0.5f, 1.f, 1.f}) series = series * r + coefficient;
+  const Floats r2 = r * r;  // terms in pairs make a shorter chain than Horner's
+  const Floats high = (r * (1.f / 120) + 1.f / 24) + r2 * (1.f / 720);
+  const Floats series = 1.f + (r + r2 * ((r * (1.f / 6) + 0.5f) + r2 * high));
   return series * Floats((Words(shifted) + 127) << 23);
 }
 
@@ -50,11 +51,14 @@ inline double sum_softplus(int n, Input&& input) {
   double total = 0;
   for (int begin = 0; begin < n; begin += kRun) {
     Floats linear{}, excess{};  // the product is 1 + excess, which keeps small terms precise
-    for (int j = begin; j < std::min(n, begin + kRun); j += kLanes) {
-      const Floats x = input(j);
+    Floats terms[32];
+    const int n_terms = ceil_div(std::min(kRun, n - begin), kLanes);
+    for (int k = 0; k < n_terms; ++k) {
+      const Floats x = input(begin + k * kLanes);
       linear += max(Floats{}, x);
-      excess += exp(-abs(x)) * (excess + 1.f);
+      terms[k] = exp(-abs(x));
     }
+    for (int k = 0; k < n_terms; ++k) excess = excess * (terms[k] + 1.f) + terms[k];
     const Floats product = 1.f + excess;
     const Floats logs = log(product) + (excess - (product - 1.f)) / product;
     for (int lane = 0; lane < kLanes; ++lane) total += double(linear[lane]) + logs[lane];

@@ -11,9 +11,10 @@ namespace boltz {
 // so this remembers where each part ended: a search would wait for one cache line after another.
 class RowCursors {
  public:
-  // Calls visit(row number, part). The rows are numbered from `first`.
+  // Calls visit(row number, entries from the range's begin on), which returns how many of those lie
+  // in the range. The rows are numbered from `first`.
   template <class Visit>
-  void for_each_part(std::span<const Row> rows, int first, Range range, Visit visit) {
+  void for_each_row(std::span<const Row> rows, int first, Range range, Visit visit) {
     if (ends_.size() < first + rows.size()) ends_.resize(first + rows.size());
     size_t* ends = ends_.data() + first;
     for (size_t r = 0; r < rows.size(); ++r) {
@@ -26,10 +27,7 @@ class RowCursors {
       };
       if (is_before(begin, range.begin) || (begin && !is_before(begin - 1, range.begin)))
         begin = std::ranges::lower_bound(row, range.begin, {}, &Entry::index) - row.begin();
-      size_t end = begin;
-      while (is_before(end, range.end)) ++end;
-      ends[r] = end;
-      visit(first + int(r), std::span(row).subspan(begin, end - begin));
+      ends[r] = begin + visit(first + int(r), std::span(row).subspan(begin));
     }
   }
 
@@ -64,26 +62,26 @@ class ColumnIndex {
   // Adds make(k) for each k below n.
   template <class Make>
   void add(int kind, size_t n, Make make) {
-    if (added_.size() < n_added_ + n) added_.resize((n_added_ + n) * 5 / 4);
-    Slotted* added = added_.data() + std::exchange(n_added_, n_added_ + n);
-    uint32_t* counts = counts_.data();
-    Flag* is_used = is_used_.data();
+    Slotted* added = room_for(n);
+    n_added_ += n;
     const int begin = range_.begin;
     for (size_t k = 0; k < n; ++k) {
       const auto [unit, entry] = make(k);
-      const unsigned place = unit - begin, slot = place * kKinds + kind;
-      added[k] = {slot, entry};
-      ++counts[slot];
-      is_used[place] = Flag::kSet;
+      added[k] = {unsigned(unit - begin) * kKinds + kind, entry};
     }
   }
 
   // Adds the entries of these rows that lie in the range. The rows are numbered from `first`.
   void add(int kind, std::span<const Row> rows, int first) {
-    cursors_[kind].for_each_part(rows, first, range_, [&](int r, std::span<const Entry> part) {
-      add(kind, part.size(),
-          [part, r](size_t k) { return Added{part[k].index, {r, part[k].value}}; });
-    });
+    cursors_[kind].for_each_row(
+        rows, first, range_, [&, range = range_](int r, std::span<const Entry> rest) {
+          Slotted* added = room_for(std::min<size_t>(rest.size(), range.size()));
+          size_t n = 0;
+          for (; n < rest.size() && rest[n].index < range.end; ++n)
+            added[n] = {unsigned(rest[n].index - range.begin) * kKinds + kind, {r, rest[n].value}};
+          n_added_ += n;
+          return n;
+        });
   }
 
   // The units that have entries, ascending. A counting sort, which finds them through the flags.
@@ -93,6 +91,11 @@ class ColumnIndex {
     Column* end = columns_.data();
     uint32_t *counts = counts_.data(), start = 0;
     const int begin = range_.begin;
+    Flag* is_used = is_used_.data();
+    for (const Slotted& added : std::span(added_.data(), n_added_)) {
+      ++counts[added.slot];
+      is_used[added.slot / kKinds] = Flag::kSet;
+    }
     for (int word = 0, n = ceil_div(range_.size(), 64); word < n; ++word) {
       for_each_bit(take_flags(&is_used_[word * 64]), [&](int bit) {
         const unsigned place = word * 64 + bit;
@@ -131,6 +134,11 @@ class ColumnIndex {
     unsigned slot;
     Entry entry;
   };
+
+  Slotted* room_for(size_t n) {
+    if (added_.size() < n_added_ + n) added_.resize((n_added_ + n) * 5 / 4);
+    return added_.data() + n_added_;
+  }
 
   Range range_{};
   RowCursors cursors_[kKinds];

@@ -37,6 +37,7 @@ struct Condition {
 // A block is cut into shards of units, which threads share out. A few for each even out their work.
 // There are more if each would have to sort too many entries for its cache.
 inline int count_shards(const Context& context, int n_pieces, double n_sorted = 0) {
+  if (n_pieces >= 4 * context.n_threads) n_pieces /= 2;  // a shard of one piece is mostly overhead
   return int(std::min<double>(n_pieces, std::max(4. * context.n_threads, n_sorted / 50'000)));
 }
 

@@ -19,6 +19,8 @@ class Looks {
   // The logarithm of that probability.
   float log_rate(int unit) const { return log_rates_[unit]; }
 
+  void prefetch(int unit) const { __builtin_prefetch(&log_rates_[unit]); }
+
   // Draws the number of looks in a strip.
   size_t count(int strip, int n_chains, Key key) const;
 

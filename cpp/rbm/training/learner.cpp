@@ -116,7 +116,7 @@ void Learner::end_step() {
   phases_.clear();
 }
 
-void Learner::step_bias(int b, int unit, std::span<const Entry> signal_rows) {
+[[gnu::flatten]] void Learner::add_column(int b, int unit, std::span<const Entry> signal_rows) {
   refresh(b, unit);
   RowTerms sums{};
   for (const auto [r, value] : signal_rows) {
@@ -124,11 +124,8 @@ void Learner::step_bias(int b, int unit, std::span<const Entry> signal_rows) {
     sums.weight += value * row_terms_[r].weight;
   }
   add_to_bias(b, unit, sums);
-}
-
-void Learner::step_weights(int b, int unit, std::span<const Entry> signal_rows, Range columns) {
   descents_[b].add_to_weights(unit, [&](float rate, auto add) {
-    signals_.add_gradient(signal_rows, steps_[b].values, columns,
+    signals_.add_gradient(signal_rows, steps_[b].values,
                           rate * optimizer_.blocks[b].step_sizes[unit], add);
   });
 }

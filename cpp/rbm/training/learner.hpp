@@ -78,9 +78,6 @@ class Learner {
   // point, takes a matrix product for each tile. The others are listed by unit.
   bool needs_tiles(int b) const { return has_open_step() && steps_[b].has_product; }
   double n_entries(int b) const { return has_open_step() ? steps_[b].n_entries : 0; }
-  const States* stepped_states(int b) const {
-    return n_entries(b) ? &phases_[0].batch->blocks[b] : nullptr;
-  }
 
   // Calls visit(rows, the number of the first one's signal).
   template <class Visit>
@@ -100,21 +97,18 @@ class Learner {
   // Different threads may step and refresh different units. A unit is refreshed before it is read.
   void step_dense(int b, Range tile, Scratch& scratch);
   void step_unit(int b, int unit, std::span<const Entry> signal_rows) {
-    if (signal_rows.empty()) return;
-    step_bias(b, unit, signal_rows);
-    step_weights(b, unit, signal_rows, {0, net_.width()});
+    if (!signal_rows.empty()) add_column(b, unit, signal_rows);
   }
-
-  // The same in parts: the bias first, and then the weights to some of the hidden units.
-  void step_bias(int b, int unit, std::span<const Entry> signal_rows);
-  void step_weights(int b, int unit, std::span<const Entry> signal_rows, Range columns);
-
   void refresh(int b, int unit) { descents_[b].refresh(unit); }
   bool is_lazy() const { return descents_[0].is_lazy(); }
 
   // Fetches what a visit to a unit reads beside its weights.
   void prefetch_state(int b, int unit) const {
-    __builtin_prefetch(net_.blocks[b].bias + unit);
+    for (const float* values :
+         {static_cast<const float*>(net_.blocks[b].bias), net_.blocks[b].drift_shares,
+          optimizer_.blocks[b].step_sizes, optimizer_.blocks[b].bias_factors}) {
+      if (values) __builtin_prefetch(values + unit);
+    }
     if (const float* velocity = descents_[b].weights(unit).velocity)
       prefetch(velocity, net_.width());
   }
@@ -150,6 +144,7 @@ class Learner {
     return scale_ * weight - dot(out, hidden_offset_, net_.width());
   }
 
+  void add_column(int b, int unit, std::span<const Entry> signal_rows);
   void add_dense_row(int b, int unit, const float* gradient);
 
   // Given the sums of the row terms, each times the unit's value.

@@ -1,6 +1,8 @@
 // Plans a pass, and puts its results together. shard.cpp has the visits themselves.
 #include "rbm/training/pass.hpp"
 
+#include <chrono>
+
 namespace boltz {
 namespace {
 
@@ -10,23 +12,6 @@ bool covers(const Target& target, const Network& net, int b) {
 
 bool is_rounded(const Target& target, int b) {
   return !target.is_exact && target.batch.blocks[b].values != Values::kAny;
-}
-
-// Cuts the block between sites, into n ranges with about equal parts of the entries.
-std::vector<Range> balanced_ranges(const Block& block, const States& states, int n) {
-  const int n_samples = 16 * n;
-  std::vector<int> sample;
-  for (int k = 0; k < n_samples; ++k) {
-    const Row& row = states.rows[k % states.size()];
-    if (!row.empty()) sample.push_back(row[row.size() * k / n_samples].index);
-  }
-  std::ranges::sort(sample);
-  std::vector<Range> ranges = {{0, block.size}};
-  for (int k = 1; k < n && !sample.empty(); ++k) {
-    const int cut = ranges.back().end = block.site(sample[sample.size() * k / n]).begin;
-    ranges.push_back({cut, block.size});
-  }
-  return ranges;
 }
 
 }  // namespace
@@ -63,8 +48,13 @@ void Pass::run(std::span<const Target> targets, Chains* chains, Key key) {
   if (std::ranges::count(visits_, Sweep::kGibbs, &Visit::sweep))
     lists_.list(context_, chains->hidden);
 
-  parallel_for(context_, shards_.size(), work,
-               [&](int k, int worker) { visit(shards_[k], workers_[worker]); });
+  parallel_for(context_, shards_.size(), work, [&](int k, int worker) {
+    const auto start = std::chrono::steady_clock::now();
+    visit(shards_[k], workers_[worker]);
+    shards_[k].balance.record(
+        shards_[k].number,
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  });
   learner_.end_step();
 
   std::vector<Target> all;
@@ -115,38 +105,32 @@ double Pass::plan(int b, std::span<const Target> targets) {
       n_added > 0.04 * block.size * (n_rows_ - n_chains) && n_added > 2. * block.size;
   visit.by_tiles = visit.sweep == Sweep::kGibbs || learner_.needs_tiles(b) ||
                    (visit.sweep == Sweep::kNone && is_full);
-  cut_shards(b, learner_.n_entries(b) + (visit.by_tiles ? 0 : n_added + n_looks));
+  const bool is_idle = !chains_ && visit.added.empty() && !learner_.n_entries(b) &&
+                       (visit.read.empty() || !learner_.is_lazy());
+  if (!is_idle) cut_shards(b, learner_.n_entries(b) + (visit.by_tiles ? 0 : n_added + n_looks));
   return (n_added + n_looks + learner_.n_entries(b)) * (20 + block.width() / 8);
 }
 
 void Pass::cut_shards(int b, double n_sorted) {
+  const Block& block = net_.blocks[b];
   Visit& visit = visits_[b];
-  const size_t first = shards_.size();
-  const auto add = [&](Range units, Range pieces) {
-    shards_.push_back({b, int(shards_.size() - first), units, pieces});
+  const bool by_strips = visit.sweep == Sweep::kThinned;
+  const int n_pieces = visit.by_tiles ? int(visit.tiles.size()) - 1
+                       : by_strips    ? visit.looks->n_strips()
+                                      : block.size;
+  const auto first_unit = [&](int piece) {
+    if (visit.by_tiles) return visit.tiles[piece];
+    if (by_strips) return visit.looks->units_of({piece, piece}).begin;
+    return piece < block.size ? block.site(piece).begin : piece;
   };
-  if (visit.by_tiles) {
-    const int n_tiles = int(visit.tiles.size()) - 1, n = count_shards(context_, n_tiles, n_sorted);
-    for (int k = 0; k < n; ++k) {
-      const Range tiles = part_of(n_tiles, k, n);
-      add({visit.tiles[tiles.begin], visit.tiles[tiles.end]}, tiles);
-    }
-  } else if (visit.sweep == Sweep::kThinned) {
-    const int n_strips = visit.looks->n_strips(), n = count_shards(context_, n_strips, n_sorted);
-    for (int k = 0; k < n; ++k)
-      add(visit.looks->units_of(part_of(n_strips, k, n)), part_of(n_strips, k, n));
-  } else {
-    const States* typical = visit.sweep == Sweep::kGroups ? visit.condition->groups
-                            : !visit.added.empty()        ? &visit.added[0].states
-                            : !visit.read.empty()         ? &visit.read[0].states
-                                                          : learner_.stepped_states(b);
-    if (typical) {
-      for (const Range units : balanced_ranges(
-               net_.blocks[b], *typical, count_shards(context_, net_.blocks[b].size, n_sorted)))
-        add(units, {});
-    }
+  const int n = count_shards(context_, n_pieces, n_sorted);
+  Balance& balance = visit.balances[int(visit.sweep)][learner_.has_open_step()];
+  balance.recut(n);
+  for (int k = 0; k < n; ++k) {
+    const Range pieces = balance.shard(k, n_pieces);
+    shards_.push_back({b, k, {first_unit(pieces.begin), first_unit(pieces.end)}, pieces, balance});
   }
-  if (chains_) visit.samples.reset(int(shards_.size() - first), chains_->size());
+  if (chains_) visit.samples.reset(n, chains_->size());
 }
 
 void Pass::finish_inputs(std::span<const Target> targets) {

@@ -13,6 +13,7 @@
 
 #include "rbm/chains.hpp"
 #include "rbm/thinned.hpp"
+#include "rbm/training/balance.hpp"
 #include "rbm/training/learner.hpp"
 #include "rbm/training/partial_inputs.hpp"
 
@@ -56,12 +57,14 @@ class Pass {
     ShardRows samples;
     std::vector<int> tiles;
     std::optional<Looks> looks;
+    Balance balances[4][2];  // by the sweep, and by whether there is a step to end
   };
 
   struct Shard {
     int block, number;
     Range units;
-    Range pieces = {};  // its tiles or its strips
+    Range pieces;  // its tiles or its strips
+    Balance& balance;
   };
 
   struct Worker {
@@ -83,8 +86,6 @@ class Pass {
 
   void visit(const Shard& shard, Worker& worker);
   void visit_tiles(const auto& units, const Shard& shard, Worker& worker);
-  void step_tile(int b, Range tile, std::span<const Index::Column> columns, bool rounds,
-                 Worker& worker);
   void visit_units(const Shard& shard, Worker& worker);
   void visit_groups(const auto& units, const Shard& shard, Worker& worker);
 

@@ -29,16 +29,23 @@ void Pass::visit_tiles(const auto& units, const Shard& shard, Worker& worker) {
   auto columns = worker.index.sort();
   for (int t = shard.pieces.begin; t < shard.pieces.end; ++t) {
     const Range tile{visit.tiles[t], visit.tiles[t + 1]};
-    const size_t n_own =
-        std::ranges::lower_bound(columns, tile.end, {}, &Index::Column::unit) - columns.begin();
+    if (learner_.needs_tiles(b)) learner_.step_dense(b, tile, worker.learning);
     if (rounds) worker.rounded.start(tile.size(), block.width(), quantum_);
-    step_tile(b, tile, columns.first(n_own), rounds, worker);
-    columns = columns.subspan(n_own);
-
+    for (int i = tile.begin; i < tile.end; ++i) {
+      learner_.refresh(b, i);
+      if (!columns.empty() && columns[0].unit == i) {
+        learner_.step_unit(b, i, worker.index.entries(columns[0], kStep));
+        columns = columns.subspan(1);
+      }
+      if (rounds) worker.rounded.round(i - tile.begin, block, i, i + 2);
+    }
     for (const auto& [states, first] : visit.added) {
       worker.lists.clear();
-      worker.cursors.for_each_part(states.rows, first, tile, [&](int, std::span<const Entry> part) {
-        worker.lists.push_back(part);
+      worker.cursors.for_each_row(states.rows, first, tile, [&](int, std::span<const Entry> rest) {
+        size_t n = 0;
+        while (n < rest.size() && rest[n].index < tile.end) ++n;
+        worker.lists.push_back(rest.first(n));
+        return n;
       });
       worker.inputs.add(first, worker.lists, states.values == Values::kBinary, worker.rounded,
                         tile.begin);
@@ -59,34 +66,6 @@ void Pass::visit_tiles(const auto& units, const Shard& shard, Worker& worker) {
                                worker.lists[chain] = std::span(row).subspan(n_before);
                              });
     if (rounds) worker.inputs.add(0, worker.lists, true, worker.rounded, tile.begin);
-  }
-}
-
-void Pass::step_tile(int b, Range tile, std::span<const Index::Column> columns, bool rounds,
-                     Worker& worker) {
-  const Block& block = net_.blocks[b];
-  const auto entries = [&](const Index::Column& column) {
-    return worker.index.entries(column, kStep);
-  };
-  if (learner_.needs_tiles(b)) learner_.step_dense(b, tile, worker.learning);
-  if (learner_.n_entries(b) > 8. * block.size) {  // then a slice of the signals stays in cache
-    for (const Index::Column& column : columns) learner_.step_bias(b, column.unit, entries(column));
-    for (int j = 0; j < block.width(); j += kShortSlice) {
-      const Range slice{j, std::min(block.width(), j + kShortSlice)};
-      for (const Index::Column& column : columns) {
-        prefetch(block.weights[std::min(column.unit + 1, tile.end - 1)] + j, slice.size());
-        learner_.step_weights(b, column.unit, entries(column), slice);
-      }
-    }
-    columns = {};
-  }
-  for (int i = tile.begin; i < tile.end; ++i) {
-    learner_.refresh(b, i);
-    if (!columns.empty() && columns[0].unit == i) {
-      learner_.step_unit(b, i, entries(columns[0]));
-      columns = columns.subspan(1);
-    }
-    if (rounds) worker.rounded.round(i - tile.begin, block, i, i + 2);
   }
 }
 
@@ -123,6 +102,7 @@ void Pass::visit_units(const Shard& shard, Worker& worker) {
     const Index::Column& column = columns[k];
     const int i = column.unit, ahead = columns[std::min(k + 2, columns.size() - 1)].unit;
     learner_.prefetch_state(b, ahead);
+    if (sweeps) visit.looks->prefetch(ahead);
     learner_.step_unit(b, i, index.entries(column, kStep));
     if (column.starts[kLook] == column.starts[kKinds]) {
       prefetch(block.weights[ahead], block.width());

@@ -34,22 +34,20 @@ class Signals {
       *out++ = narrow(scale * load(row + j) + noise, scale * load(row + j + kLanes) + noise);
   }
 
-  // Calls add(j, part) with parts that sum to factor * the gradient, for each vector j of these
-  // columns.
+  // Calls add(j, part) with parts that sum to factor * the gradient, for each vector j.
   template <class Add>
-  void add_gradient(std::span<const Entry> entries, Values values, Range columns, float factor,
-                    Add add) const {
+  void add_gradient(std::span<const Entry> entries, Values values, float factor, Add add) const {
+    const int width = int(exact_.stride);
     const auto scaled = [add](float scale) {
       return [add, scale](int j, Floats x) { add(j, scale * x); };
     };
     if (values == Values::kAny)
-      return add_rows(entries, exact_, columns.begin, columns.end, from_zero, scaled(factor));
+      return add_rows(entries, exact_, 0, width, from_zero, scaled(factor));
     const auto finish = [add = scaled(factor * quantum_)](int v, Shorts total) {
       widen(v * kPadding, total, add);
     };
     for_each_run(entries, run_, [&](std::span<const Entry> run) {
-      rounded_.add(run, values == Values::kBinary, 0, columns.begin / kPadding,
-                   columns.end / kPadding, from_no_shorts, finish);
+      rounded_.add(run, values == Values::kBinary, 0, 0, width / kPadding, from_no_shorts, finish);
     });
   }
 

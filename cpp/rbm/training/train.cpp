@@ -52,6 +52,7 @@ class Trainer {
 
   void step(TrainingRows rows, int64_t first, int n, uint64_t number) {
     const int n_chains = run_passes([&] { read(rows, first, n); }, number);
+    const Key key = Key(settings_.seed)(number)(0);
     // The chains together weigh as much as the rows. One that started from a row weighs as it does.
     chain_weights_.resize(n_chains);
     const float mean_weight = data_->mean_weight();
@@ -62,8 +63,12 @@ class Trainer {
     const float fullness = std::min(1.f, float(n) / settings_.full_step_rows);
     learner_.begin_step(n + n_chains, fullness * (trust_ ? trust_->share() / first_share_ : 1));
     // From here on, the inputs give way to the hidden means.
-    for_each_row(context_, n_chains, 2 * net_.width(),
-                 [&](int c, int) { set_plain_signal(n + c, chain_weights_[c], chains_.input[c]); });
+    for_each_row(context_, n_chains, 2 * net_.width(), [&](int c, int) {
+      set_plain_signal(n + c, chain_weights_[c], chains_.input[c]);
+      if (settings_.n_temperatures == 1)
+        hidden_units::sample_means(net_.width(), chains_.input[c], key(4)(c),
+                                   chains_.hidden.values[c]);
+    });
     if (rows.classes) {
       labels_.set_signals(*data_, classes_, input_);
       labels_.step(chains_.visible.labels(), chains_.input, chain_weights_);
@@ -73,7 +78,7 @@ class Trainer {
       });
     }
     const Phase phases[] = {{data_, n}, {&chains_.visible, n_chains}};
-    learner_.close_step({phases, n_chains ? 2u : 1u}, Key(settings_.seed)(number)(0)(3));
+    learner_.close_step({phases, n_chains ? 2u : 1u}, key(3));
     learner_.follow(input_, number % 4 == 0);
   }
 
@@ -157,7 +162,9 @@ class Trainer {
       if (settings_.n_temperatures > 1) {
         chains_.exchange(n_chains, (number * settings_.n_sweeps + sweep) % 2, key(sweep)(1));
       }
-      chains_.sample_hidden(key(sweep)(2));
+      // The last half-sweep at one temperature can share the means with the signals.
+      if (sweep < settings_.n_sweeps || settings_.n_temperatures > 1)
+        chains_.sample_hidden(key(sweep)(2));
       context_.poll();
     }
     return n_chains;

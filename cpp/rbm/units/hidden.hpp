@@ -25,6 +25,13 @@ void sample(int width, Input input, Key key, float* out) {
     store(out + j, random.bernoulli(input(j)) ? broadcast(1) : Floats{});
 }
 
+// The same, given their means.
+inline void sample_means(int width, const float* means, Key key, float* out) {
+  Random random(key);
+  for (int j = 0; j < width; j += kLanes)
+    store(out + j, random.uniform() <= load(means + j) ? broadcast(1) : Floats{});
+}
+
 inline double n_states(int n_units) { return std::exp2(n_units); }
 
 // Lists the units that are on in the state of this number.

@@ -22,8 +22,16 @@ struct Softmax : UnitDefaults {
   // The unit with the largest input plus Gumbel noise is a draw from the softmax.
   [[gnu::flatten]] void sample(Inputs in, Random& stream, Row& out) const {
     Random random = stream;  // a copy stays in registers
-    for (int k = 0; k < in.size(); k += kLanes)
-      store(in.values + k, load(in.values + k) - log(max(broadcast(1e-8f), random.exponential())));
+    for (int begin = 0; begin < in.size(); begin += 128) {
+      // In one loop, each logarithm would wait for the other.
+      float noise[128], *values = in.values + begin;
+      const int n = std::min(128, in.size() - begin);
+      for (int k = 0; k < n; k += kLanes) store(noise + k, random.uniform());
+      for (int k = 0; k < n; k += kLanes)
+        store(noise + k, max(broadcast(1e-8f), -log(load(noise + k))));
+      for (int k = 0; k < n; k += kLanes)
+        store(values + k, load(values + k) - log(load(noise + k)));
+    }
     stream = random;
     for_each_group(in, [&](Inputs group) {
       Floats best = broadcast(-INFINITY);
