@@ -34,7 +34,7 @@ def test_the_guard_counts_a_fit_within_a_factor_of_one_and_a_half():
             counted.clear()
             used = added_bytes(lambda: model.set_params(n_iter=2).fit(X, np.arange(200) % 2))
             print(used / max(counted))
-        for density in 0.4, 0.5, 0.6:  # the sparse step, either, and the dense one
+        for density in 0.4, 0.5, 0.6:  # sparse batches, either kind, and dense ones
             X = rng.random((200, 50_000)) < density
             for n_threads in 1, 2:
                 counted.clear()
@@ -69,7 +69,7 @@ def test_the_guard_heeds_a_containers_limit(listing, limits, system_root):
     for name, text in files.items():
         (system_root / name).parent.mkdir(parents=True, exist_ok=True)
         (system_root / name).write_text(f"{text}\n")
-    with pytest.raises(MemoryError, match=r"n_components=8.* needs 0.2 GB.* may use 0.1 GB"):
+    with pytest.raises(MemoryError, match=r"n_components=8.* needs 0\.[2-4] GB.* may use 0.1 GB"):
         bc.BernoulliRBM(8).fit(sp.csr_array((10, 10**6)))
     assert bc.BernoulliRBM(8, n_iter=1).fit(every.X).n_iter_ == 1
 

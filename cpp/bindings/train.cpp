@@ -101,14 +101,14 @@ py::tuple py_train(py::object network, py::object optimizer_object, py::object s
               : settings.n_temperatures == 1,
           "every temperature must have as many persistent chains");
   ChainState chains{rows_of(chain_features), rows_of(chain_hidden)};
-  const bool bounded = run_as_team(n_threads, [&](const Context& context) {
+  const float largest = run_as_team(n_threads, [&](const Context& context) {
     return train(context, net, optimizer, settings, rows, chains);
   });
-  return py::make_tuple(bounded, to_csr(chains.features), to_csr(chains.hidden));
+  return py::make_tuple(largest, to_csr(chains.features), to_csr(chains.hidden));
 }
 
-bool py_train_directed(py::object network, py::object optimizer_object, py::object settings_object,
-                       const Matrix& V, const Matrix& H, bool upward, int n_threads) {
+float py_train_directed(py::object network, py::object optimizer_object, py::object settings_object,
+                        const Matrix& V, const Matrix& H, bool upward, int n_threads) {
   Views views(Views::kWrite);
   const Network net = views.network(network);
   const Optimizer optimizer = optimizer_of(views, optimizer_object, net);

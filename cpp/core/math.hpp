@@ -21,13 +21,31 @@ inline Floats exp(Floats x) {
   return series * Floats((Words(shifted) + 127) << 23);
 }
 
-// From 1 to kRoughExpExcess times e^x, with x clamped to +-80. A float's bits, read as an integer,
-// interpolate its logarithm linearly between powers of two.
-inline constexpr float kRoughExpExcess = 1.062f;
-inline Floats rough_exp(Floats x) {
-  x = min(broadcast(80.f), max(broadcast(-80.f), x));
-  return Floats(__builtin_convertvector(x * (0x1p23f * 1.44269504f) + 0x1p23f * 127.0001f, Ints));
-}
+// Bounds of e^y for any y within `error` of x, which are 6% further apart than they need be. A
+// float's bits, read as an integer, interpolate its logarithm linearly between powers of two.
+class ExpBounds {
+ public:
+  // x is clamped to +-60, which leaves room for this much.
+  static constexpr float kMostError = 25;
+
+  explicit ExpBounds(float error)
+      : above_(int(std::fmin(error, kMostError) * kPerNat) + 1024),
+        below_(above_ + int(0.0861f * 0x1p23f)) {}
+
+  struct Pair {
+    Floats lower, upper;
+  };
+
+  Pair operator()(Floats x) const {
+    x = min(broadcast(60.f), max(broadcast(-60.f), x));
+    const Ints bits = __builtin_convertvector(x * kPerNat + 0x1p23f * 127, Ints);
+    return {Floats(bits - below_), Floats(bits + above_)};
+  }
+
+ private:
+  static constexpr float kPerNat = 0x1p23f * 1.44269504f;
+  int above_, below_;
+};
 
 // For positive, normal x.
 inline Floats log(Floats x) {

@@ -54,6 +54,7 @@ class PerWorker {
  public:
   explicit PerWorker(const Context& context) : slots_(context.n_threads) {}
   T& operator[](int worker) { return slots_[worker].value; }
+  T highest() const { return std::ranges::max(slots_, {}, &Slot::value).value; }
 
  private:
   struct alignas(128) Slot {

@@ -5,27 +5,32 @@
 namespace boltz {
 
 void States::summarize_row(const Block& block, int r) {
-  BitRange range{~0u, 0};
+  // As bits, floats from 0 to 1 lie below all the others.
+  constexpr uint32_t kOne = std::bit_cast<uint32_t>(1.f);
+  uint32_t lowest = kOne, highest = 0;
   for (const Entry& entry : rows[r]) {
-    range.lowest = std::min(range.lowest, std::bit_cast<uint32_t>(entry.value));
-    range.highest = std::max(range.highest, std::bit_cast<uint32_t>(entry.value));
+    lowest = std::min(lowest, std::bit_cast<uint32_t>(entry.value));
+    highest = std::max(highest, std::bit_cast<uint32_t>(entry.value));
   }
-  ranges_[r] = range;
+  Summary& summary =
+      summaries_[r] = {highest > kOne ? Values::kAny : Values::kBinary, float(rows[r].size())};
+  if (highest <= kOne && lowest < kOne) {
+    summary = {Values::kFractions, 0};
+    for (const Entry& entry : rows[r]) summary.sum += entry.value;
+  }
   drift_shares[r] = block.drift_share(rows[r]);
 }
 
 void States::summarize(const Context& context, const Block& block) {
-  constexpr uint32_t kOne = std::bit_cast<uint32_t>(1.f), kTiny = std::bit_cast<uint32_t>(0.125f);
-  BitRange all{kOne, 0};
+  double sum = 0;
   n_entries = 0;
+  values = Values::kBinary;
   for (int r = 0; r < size(); ++r) {
     n_entries += rows[r].size();
-    all = {std::min(all.lowest, ranges_[r].lowest), std::max(all.highest, ranges_[r].highest)};
+    sum += summaries_[r].sum;
+    values = std::max(values, summaries_[r].values);
   }
-  values = block.is_dense() || all.highest > kOne ? Values::kAny
-           : all.lowest == kOne                   ? Values::kBinary
-           : all.highest < kTiny                  ? Values::kAny
-                                                  : Values::kFractions;
+  if (block.is_dense() || sum < n_entries / 4.) values = Values::kAny;
   // Below half full, adding rows beats a matrix product.
   is_dense = block.is_dense() || mean_length() > 0.5 * block.size;
   if (!is_dense) return;

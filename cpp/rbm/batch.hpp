@@ -53,7 +53,8 @@ inline void remove_units(Row& row, const Row& units) {
   std::erase_if(row, [&](Entry entry) { return has_unit(units, entry.index); });
 }
 
-// Fractions are from 0 to 1, and not all tiny. Fixed point can multiply by those.
+// Fractions are from 0 to 1, and their non-zeros average a quarter or more. Fixed point can
+// multiply by those. With smaller ones, it would round too many products to zero.
 enum class Values { kBinary, kFractions, kAny };
 
 // The states of one block, in its own numbering of units. Call finish() after changing `rows`.
@@ -78,7 +79,7 @@ struct States {
     const double n_before = mean_length();
     rows.resize(n);
     drift_shares.resize(n);
-    ranges_.resize(n);
+    summaries_.resize(n);
     for_each_row(context, n, cycles + 4 * n_before, [&](int r, int) {
       write(r);
       summarize_row(block, r);
@@ -94,15 +95,15 @@ struct States {
   void drop_missing(const Context& context, const Block& block);
 
  private:
-  // Of a row's values, as bits. These order as positive floats do, and put negative ones on top.
-  struct BitRange {
-    uint32_t lowest, highest;
+  struct Summary {
+    Values values;  // whatever their mean
+    float sum;
   };
 
   void summarize_row(const Block& block, int r);
   void summarize(const Context& context, const Block& block);
 
-  std::vector<BitRange> ranges_;
+  std::vector<Summary> summaries_;
 };
 
 // The class of a row whose label is missing.

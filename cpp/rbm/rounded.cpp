@@ -12,9 +12,7 @@ float largest_weight(const Context& context, const Block& block) {
   for_each_row(context, block.size, block.width() / 4, [&](int i, int worker) {
     parts[worker] = std::max(parts[worker], peak_of(block.weights[i], block.width()));
   });
-  float largest = 0;
-  for (int k = 0; k < context.n_threads; ++k) largest = std::max(largest, parts[k]);
-  return largest;
+  return parts.highest();
 }
 
 // A weight has outgrown the quantum. The next pass will have a larger one.

@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from scipy.special import expit, logit, softmax
+from sklearn.exceptions import ConvergenceWarning
 
 import boltzcore as bc
 from rbm_oracle import Bernoulli, random_oracle
@@ -44,7 +45,8 @@ def test_training_chains_sample_the_rounded_model(kind, sampler, algorithm):
     oracle, n = random_oracle(kind), 20_000
     model = with_idle_units(oracle, 40, 8192).model(sampler=sampler, algorithm=algorithm, **FROZEN)
     model.set_params(n_sweeps=60, n_chains=n, batch_size=n, n_temperatures=2)
-    model.partial_fit(oracle.exact_samples(n, np.random.default_rng(0)))
+    with pytest.warns(ConvergenceWarning, match="rounds all the weights"):
+        model.partial_fit(oracle.exact_samples(n, np.random.default_rng(0)))
     cells = oracle.cells(model._rbm.training.chains.visible[:n].toarray())
     assert_distribution(cells, rounded(oracle, 2).law())
     with pytest.raises(AssertionError):
@@ -113,10 +115,10 @@ def test_signals_below_one_quantum_keep_their_mean():
     assert_counts(np.round(n_quanta[1:]), n, p[1:] * 1022)
 
 
-@pytest.mark.parametrize("scale", [1e-4, 1e4, -1])
+@pytest.mark.parametrize("scale", [1e-4, 0.2, 1e4, -1])
 @pytest.mark.parametrize("density", [0.1, 1])
 @pytest.mark.filterwarnings("ignore:X has values")
-def test_values_that_are_no_fractions_take_floats(density, scale):
+def test_small_large_and_negative_values_take_floats(density, scale):
     rng = np.random.default_rng(0)
     X = scale * rng.random((50, 40)) * (rng.random((50, 40)) < density)
     oracle = Bernoulli(

@@ -123,7 +123,7 @@ def test_samples_that_miss_their_class_warn():
     of_one_class = sp.csr_array(X[y == 0][: training.chains.n_chains], dtype=np.float32)
     training.chains = replace(training.chains, visible=of_one_class)
     with pytest.warns(ConvergenceWarning, match="of the 10 samples do not belong"):
-        model.sample(10, y=1)
+        model.sample(10, y=1, n_sweeps=1)
 
 
 @pytest.mark.parametrize(

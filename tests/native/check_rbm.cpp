@@ -72,6 +72,30 @@ void check_against_enumeration(bool thinned) {
   }
 }
 
+void check_exp_bounds(float error) {
+  for (float x = -60; x <= 60; x += 0.003f) {
+    const auto [lower, upper] = ExpBounds(error)(broadcast(x));
+    expect(lower[0] <= std::exp(double(x) - error) && std::exp(double(x) + error) <= upper[0],
+           "bounds of exp");
+  }
+}
+
+// Equal weights just under a power of two take the most quanta. UBSan reports any sum that wraps.
+void check_largest_sums(int n_visible, int n_hidden, bool thinned) {
+  OwnedNetwork net(n_visible, n_hidden, 0, 50, 50);
+  for (int i = 0; i < n_visible; ++i) std::fill_n(net.weights[i], n_hidden, 15.99f);
+  const SparseRows samples = gibbs({}, net, {.n_chains = 40, .n_sweeps = 2});
+  const Matrix X = matrix_of(samples, n_visible);
+  std::vector<int64_t> order(2 * X.n_rows);
+  const std::vector<float> hazards(thinned ? n_visible : 0, 1.f);
+  ChainState chains;
+  train({3}, net, net.centred(),
+        {.rule = {0.001f}, .batch_size = 40, .persistent = false, .hazards = {hazards}}, {X, order},
+        chains);
+  for (const Row& row : chains.hidden) expect(int(row.size()) == n_hidden, "all hidden units on");
+  for (const Row& row : chains.features) expect(int(row.size()) == n_visible, "all features on");
+}
+
 enum Kind { kGibbs, kThinned, kGaussian, kSoftmax, kLabelled, kMixed };
 
 // Trains with momentum and decay, uses the result, and returns all the numbers that came of it.
@@ -143,7 +167,7 @@ std::vector<double> exercise(Kind kind, int n_visible, int n_hidden, int n_level
     optimizer.n_axes = 1;
   }
   with_team(context, [&] {
-    expect(train(context, net, optimizer, settings, rows, chains), "finite parameters");
+    expect(train(context, net, optimizer, settings, rows, chains) < INFINITY, "finite parameters");
   });
 
   std::vector<double> out(3 * X.n_rows);
@@ -168,7 +192,11 @@ int main() {
       for (float bias : {-3, 3}) check_free_energy(n_visible, n_hidden, bias);
     }
   }
-  for (bool thinned : {false, true}) check_against_enumeration(thinned);
+  for (float error : {0.f, 0.1f, ExpBounds::kMostError}) check_exp_bounds(error);
+  for (bool thinned : {false, true}) {
+    check_against_enumeration(thinned);
+    check_largest_sums(600, 300, thinned);
+  }
   for (Kind kind : {kGibbs, kThinned, kGaussian, kSoftmax, kLabelled, kMixed}) {
     for (const auto& [n_visible, n_hidden] : {std::pair(7, 1), {97, 257}, {2049, 33}}) {
       for (int n_levels : {0, 1, 3}) {

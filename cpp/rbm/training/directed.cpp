@@ -3,8 +3,8 @@
 
 namespace boltz {
 
-bool train_directed(const Context& context, Network net, const Optimizer& optimizer,
-                    const StepSettings& settings, const Matrix& V, const Matrix& H, bool upward) {
+float train_directed(const Context& context, Network net, const Optimizer& optimizer,
+                     const StepSettings& settings, const Matrix& V, const Matrix& H, bool upward) {
   Learner learner(context, net, optimizer, settings.rule);
   Pass pass(context, net, learner);
   Batch visible(net);

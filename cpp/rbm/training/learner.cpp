@@ -1,17 +1,9 @@
 #include "rbm/training/learner.hpp"
 
-#include <atomic>
 #include <utility>
 
 namespace boltz {
 namespace {
-
-// False for NaN too.
-bool is_bounded(const float* values, int n) {
-  int bounded = 1;
-  for (int k = 0; k < n; ++k) bounded &= std::abs(values[k]) < 1e12f;
-  return bounded;
-}
 
 void add_scaled(float* target, float scale, const float* source, int width) {
   for (int j = 0; j < width; j += kLanes)
@@ -239,29 +231,35 @@ void Learner::track_hidden_axes(DenseView means, int n_rows) {
   whitening_.track(context_, centred_, n_rows);
 }
 
-bool Learner::settle() {
+float Learner::settle() {
   const int width = net_.width();
-  std::atomic<bool> bounded = is_bounded(net_.hidden_bias, net_.n_hidden);
+  const auto is_bounded = [](float x) { return std::abs(x) < 1e12f; };  // false for NaN too
+  PerWorker<float> largest(context_);
+  if (!std::all_of(net_.hidden_bias, net_.hidden_bias + net_.n_hidden, is_bounded))
+    largest[0] = INFINITY;
   for (size_t b = 0; b < net_.blocks.size(); ++b) {
     Block& block = net_.blocks[b];
-    for_each_row(context_, block.size, width / 2, [&](int i, int) {
-      descents_[b].refresh(i);
-      const Trainable weights = descents_[b].weights(i), bias = descents_[b].bias(i);
-      if (block.drift) {
-        const float share = block.drift_shares[i];
-        add_scaled(weights.position, share, vectors_[kDrift], width);
-        *bias.position += share * drift_.bias;
-        if (weights.velocity) {
-          add_scaled(weights.velocity, share, vectors_[kDriftVelocity], width);
-          *bias.velocity += share * drift_bias_velocity_;
-        }
-      }
-      if (!is_bounded(weights.position, width) || !is_bounded(bias.position, 1)) bounded = false;
-    });
+    for_each_row(context_, block.size, width / 2,
+                 [&, is_rounded = !block.is_dense()](int i, int worker) {
+                   descents_[b].refresh(i);
+                   const Trainable weights = descents_[b].weights(i), bias = descents_[b].bias(i);
+                   if (block.drift) {
+                     const float share = block.drift_shares[i];
+                     add_scaled(weights.position, share, vectors_[kDrift], width);
+                     *bias.position += share * drift_.bias;
+                     if (weights.velocity) {
+                       add_scaled(weights.velocity, share, vectors_[kDriftVelocity], width);
+                       *bias.velocity += share * drift_bias_velocity_;
+                     }
+                   }
+                   const float peak = peak_of(weights.position, width);
+                   if (is_rounded) largest[worker] = std::max(largest[worker], peak);
+                   if (!is_bounded(peak) || !is_bounded(*bias.position)) largest[worker] = INFINITY;
+                 });
     block.drift = nullptr;
   }
   net_.drift = nullptr;
-  return bounded;
+  return largest.highest();
 }
 
 }  // namespace boltz

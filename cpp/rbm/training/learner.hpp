@@ -116,8 +116,9 @@ class Learner {
   // Zeros unless a block is centred.
   const float* drift() const { return net_.drift ? net_.drift->weights : zeros_.data(); }
 
-  // Writes all that is pending into the network's arrays. False if a parameter has diverged.
-  bool settle();
+  // Writes all that is pending into the network's arrays. Returns the largest magnitude among the
+  // weights that passes round, or infinity if a parameter has diverged.
+  float settle();
 
  private:
   struct RowTerms {

@@ -8,8 +8,8 @@ namespace boltz {
 // Calls step(first row, number of rows, number of the step) for each batch. Then finish() must
 // take the last one to the weights, and the learner is settled.
 template <class Step, class Finish>
-bool run_steps(const Context& context, Learner& learner, const StepSettings& settings,
-               int64_t n_rows, Step step, Finish finish) {
+float run_steps(const Context& context, Learner& learner, const StepSettings& settings,
+                int64_t n_rows, Step step, Finish finish) {
   std::exception_ptr interrupt;
   try {
     uint64_t number = settings.first_step;
@@ -25,9 +25,9 @@ bool run_steps(const Context& context, Learner& learner, const StepSettings& set
     interrupt = std::current_exception();
   }
   if (learner.has_open_step()) finish();
-  const bool bounded = learner.settle();
+  const float largest = learner.settle();
   if (interrupt) std::rethrow_exception(interrupt);
-  return bounded;
+  return largest;
 }
 
 }  // namespace boltz

@@ -194,8 +194,8 @@ class Trainer {
 
 }  // namespace
 
-bool train(const Context& context, Network net, const Optimizer& optimizer,
-           const StepSettings& settings, TrainingRows rows, ChainState& chains) {
+float train(const Context& context, Network net, const Optimizer& optimizer,
+            const StepSettings& settings, TrainingRows rows, ChainState& chains) {
   // Lazy decay needs one rate for the whole call. Later changes of it scale the gradient alone.
   const float share = TrustRegion::share_of(optimizer.rate_share);
   const StepRule rule{share * settings.rule.rate, settings.rule.momentum, settings.rule.decay};
@@ -204,12 +204,12 @@ bool train(const Context& context, Network net, const Optimizer& optimizer,
   if (optimizer.rate_share) trainer.start_trust_region(*rows.probes, optimizer.rate_share);
   if (rows.pool.members) trainer.use_pool(rows.pool);
   if (settings.persistent) trainer.load_chains(chains);
-  const bool bounded = run_steps(
+  const float largest = run_steps(
       context, learner, settings, rows.order.size(),
       [&](int64_t first, int n, uint64_t number) { trainer.step(rows, first, n, number); },
       [&] { trainer.finish(); });
   chains = trainer.saved_chains();
-  return bounded;
+  return largest;
 }
 
 }  // namespace boltz

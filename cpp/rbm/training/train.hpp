@@ -39,13 +39,13 @@ struct ChainState {
   std::vector<Row> features, hidden;
 };
 
-// Both return false if the parameters diverged, and leave them whole when interrupted.
-bool train(const Context& context, Network net, const Optimizer& optimizer,
-           const StepSettings& settings, TrainingRows rows, ChainState& chains);
+// Both return what Learner::settle() does, and leave the parameters whole when interrupted.
+float train(const Context& context, Network net, const Optimizer& optimizer,
+            const StepSettings& settings, TrainingRows rows, ChainState& chains);
 
 // The delta rule of the wake-sleep algorithm, for a directed layer and pairs of rows (v, h). It
 // raises log p(h | v) when `upward`, and log p(v | h) otherwise.
-bool train_directed(const Context& context, Network net, const Optimizer& optimizer,
-                    const StepSettings& settings, const Matrix& V, const Matrix& H, bool upward);
+float train_directed(const Context& context, Network net, const Optimizer& optimizer,
+                     const StepSettings& settings, const Matrix& V, const Matrix& H, bool upward);
 
 }  // namespace boltz

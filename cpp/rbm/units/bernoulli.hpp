@@ -19,8 +19,7 @@ struct Bernoulli : UnitDefaults {
   template <class Exact>
   [[gnu::flatten]] void sample_screened(Inputs in, float error, Exact exact, Random& stream,
                                         Row& out) const {
-    const float least = exp(broadcast(-error))[0] / kRoughExpExcess,
-                most = exp(broadcast(error))[0];
+    const ExpBounds exp_bounds(error);
     Random random = stream;  // a copy stays in registers
     const Words spare_bits = random.bits();
     const uint64_t spare = load<uint64_t>(&spare_bits);
@@ -32,13 +31,13 @@ struct Bernoulli : UnitDefaults {
         const Words bits = random.bits();
         for (const int k : {pair, pair + kLanes}) {
           const Floats u = to_floats(Ints(k == pair ? bits >> 16 : bits & 0xffff));
-          const Floats odds = rough_exp(-load(in.values + begin + k));
+          const auto odds = exp_bounds(-load(in.values + begin + k));
           store(draws + k, u);
-          surely |= uint64_t(bit_mask((u + 1.f) * (1.f + odds * most) <= 0x1p16f)) << k;
-          maybe |= uint64_t(bit_mask(u * (1.f + odds * least) <= 0x1p16f)) << k;
+          surely |= uint64_t(bit_mask((u + 1.f) * (1.f + odds.upper) <= 0x1p16f)) << k;
+          maybe |= uint64_t(bit_mask(u * (1.f + odds.lower) <= 0x1p16f)) << k;
         }
       }
-      if (error > 30) surely = 0, maybe = -1;  // a saturated exponential bounds nothing then
+      if (!(error <= ExpBounds::kMostError)) surely = 0, maybe = -1;
       for_each_bit(maybe & ~surely & ~uint64_t(0) >> (64 - n), [&](int k) {
         const double u = (double(draws[k]) + Key(spare).uniform(begin + k)) * 0x1p-16;
         const float input = exact(in.begin + begin + k);

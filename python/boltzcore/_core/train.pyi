@@ -33,7 +33,7 @@ def train(
     chain_hidden: Matrix,
     n_threads: int,
     /,
-) -> tuple[bool, _Csr, _Csr]: ...
+) -> tuple[float, _Csr, _Csr]: ...
 def train_directed(
     network: Network,
     optimizer: Optimizer,
@@ -43,4 +43,4 @@ def train_directed(
     upward: bool,
     n_threads: int,
     /,
-) -> bool: ...
+) -> float: ...

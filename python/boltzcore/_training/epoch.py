@@ -5,17 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._data.matrix import Matrix, view
 from .._engine.rows import Rows
 from .._engine.sampling import as_data, to_csr
+from .._warnings import warn
 from .plan import Plan, StepSettings
 from .state import BestEpoch, Chains, FittedRBM
 from .streams import STEPS
 from .upkeep import keep_up
 
 N_PROBES = 32  # the rows on which the trust region measures a step
+COARSE_WEIGHT = 64  # from which the core's quantum is 2**-6
 
 
 class DivergenceError(ValueError, FloatingPointError):
@@ -95,7 +98,7 @@ def train_steps(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings, 
     if network.n_classes:
         training.class_counts = training.class_counts + rows.class_counts(network.n_classes)
     pool = next(iter(training.earlier_pools), training.pool)
-    is_bounded, visible, hidden = _core.train.train(
+    largest, visible, hidden = _core.train.train(
         network,
         optimizer,
         settings,
@@ -110,12 +113,12 @@ def train_steps(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings, 
         view(training.chains.hidden),
         plan.arguments.n_threads,
     )
-    check_bounded(is_bounded, settings, epoch)
     training.chains = Chains(
         to_csr(visible, network.n_features),
         to_csr(hidden, network.n_hidden),
         settings.n_temperatures,
     )
+    check_weights(largest, settings, epoch)
 
 
 def _probes(rbm: FittedRBM, rows: Rows) -> Matrix:
@@ -150,10 +153,17 @@ def optimizer_of(rbm: FittedRBM, plan: Plan) -> Optimizer:
     return optimizer
 
 
-def check_bounded(is_bounded: bool, settings: StepSettings, epoch: int) -> None:
-    if not is_bounded:
+def check_weights(largest: float, settings: StepSettings, epoch: int) -> None:
+    if math.isinf(largest):
         raise DivergenceError(
             f"training diverged in epoch {epoch + 1} at a learning rate of "
             f"{settings.learning_rate:g}: the weights overflowed. Lower learning_rate, momentum or "
             "weight_decay, or scale the data"
+        )
+    if largest >= COARSE_WEIGHT:
+        warn(
+            f"a weight has reached {COARSE_WEIGHT} or more. Training then rounds all the weights "
+            "to steps of 1/64 or coarser, and the model may miss its finer structure. Lower "
+            "learning_rate, or give smaller weights",
+            ConvergenceWarning,
         )

@@ -9,10 +9,9 @@ from .arguments import Arguments
 
 BYTES_PER_COLUMN = 150  # its statistics, step size and offset, and the arrays that compute them
 BYTES_PER_CHAIN = 2000  # the lists that hold it, however short
-BYTES_PER_BATCH_ENTRY = 12  # in a list and in a dense row
-BYTES_PER_CHAIN_ENTRY = 44  # the same, and the copies that go to the core and come back
+BYTES_PER_BATCH_ENTRY = 20  # in the lists of two batches, or in one and a dense row
+BYTES_PER_CHAIN_ENTRY = 50  # in two lists, and the copies that go to the core and come back
 BYTES_PER_POOL_ENTRY = 104  # in the pool, the earlier ones, and the copies of a move
-BYTES_PER_SORTED_ENTRY = 36  # in the index that sorts a sparse step by column
 
 
 def check_footprint(
@@ -52,17 +51,13 @@ def footprint(
     n_batch_rows = min(arguments.batch_size, n_rows)
     n_entries = count_entries(units, statistics)
     n_copies = 1 + bool(arguments.momentum) + arguments.stops_early
-    n_hidden_vectors = (
-        n_copies * n_features + (n_copies + 3) * n_labels + 6 * (n_chains + n_batch_rows)
-    )
+    # Each thread sums its own share of a row's input, in 16 bits.
+    n_row_vectors = (4 + arguments.n_threads / 2) * (n_chains + n_batch_rows)
+    n_hidden_vectors = n_copies * n_features + (n_copies + 3) * n_labels + n_row_vectors
     n_running = 0 if arguments.generative == 0 else n_chains
-    is_dense = n_entries > n_features / 2  # then the core takes a matrix product, and sorts nothing
-    n_sorted = 0 if is_dense else (n_batch_rows + n_running) * n_entries
-    n_sorted /= 1 if arguments.n_threads == 1 else 4  # several sort a quarter of a step at a time
     return (
         4 * padded(arguments.n_hidden) * n_hidden_vectors
         + BYTES_PER_COLUMN * n_features
-        + BYTES_PER_SORTED_ENTRY * n_sorted
         + BYTES_PER_CHAIN * n_chains
         + BYTES_PER_POOL_ENTRY * pool_size * n_entries
         + (BYTES_PER_BATCH_ENTRY * n_batch_rows + BYTES_PER_CHAIN_ENTRY * n_running) * n_entries

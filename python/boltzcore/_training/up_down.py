@@ -16,7 +16,7 @@ from .._engine.network_state import network_from_state, network_state
 from .._engine.rows import Rows
 from .._engine.units import hidden
 from .._storage.state import State
-from .epoch import BlockOptimizer, Optimizer, check_bounded, in_order, optimizer_of, train_rounds
+from .epoch import BlockOptimizer, Optimizer, check_weights, in_order, optimizer_of, train_rounds
 from .plan import Plan
 from .state import FittedRBM
 from .streams import STEPS
@@ -68,10 +68,10 @@ def up_down_epoch(
             rate *= 1 if own.rate_share is None else float(own.rate_share[0])
             settings = replace(settings, learning_rate=rate, momentum=0.0, seed=next_seed())
             optimizer = _directed_optimizer(own, upward=upward)
-            is_bounded = _core.train.train_directed(
+            largest = _core.train.train_directed(
                 network, optimizer, settings, view(V), view(H), upward, n_threads
             )
-            check_bounded(is_bounded, settings, epoch)
+            check_weights(largest, settings, epoch)
 
     for part in in_order(top, top_plan, replace(rows, below=recognition), top_seed).slices(
         top_plan.batch_size
