@@ -2,7 +2,8 @@
 
 namespace boltz {
 
-// Tiles have at most 128 units, unless a group is longer. Their number suits a few threads.
+// Tiles have at most 128 units, and the start of a group that a cut would split. Their number suits
+// a few threads.
 std::vector<int> cut_tiles(const Block& block) {
   const int n_tiles = std::min(ceil_div(block.size, 4 * 128) * 4, ceil_div(block.size, 32));
   std::vector<int> starts = {0};
@@ -111,9 +112,9 @@ void Tile::add_exact(const Hidden& hidden, const HiddenLists& lists, Range rows)
   }
 }
 
-// A run of weights is added in 16 bits, and the runs of up to 512 bands in 32.
+// A run of weights is added in 16 bits, and the runs of up to 256 bands in 32.
 void Tile::add_rounded(const HiddenLists& lists, Range rows) {
-  constexpr int kBands = 512, kVectors = kShortSlice / kPadding;
+  constexpr int kBands = 256, kVectors = kShortSlice / kPadding;
   totals_.resize(size_t(rows.size()) * 2 * kVectors);  // all zero between uses
   for (int k = 0; k < size_; k += kShortSlice) {
     const int n = std::min(kShortSlice, size_ - k) / kPadding;

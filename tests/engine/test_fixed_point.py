@@ -138,3 +138,15 @@ def test_a_long_group_is_sampled_whole():
     assert_counts(samples.sum(axis=0, dtype=int), n, expected)
     model.set_params(n_chains=n, n_sweeps=2, algorithm="pcd").partial_fit(samples[:10])
     assert_counts(model._rbm.training.chains.visible.sum(axis=0), n, expected)
+
+
+@pytest.mark.parametrize("sampler", ["gibbs", "thinned"])
+@pytest.mark.parametrize("density", [0.02, 0.3, 1])
+@pytest.mark.parametrize("value", [0.1, 0.5, 1, 3])
+@pytest.mark.filterwarnings("ignore:X has values")
+def test_chains_feel_the_weights_whatever_path_the_data_takes(value, density, sampler):
+    rng, n, p = np.random.default_rng(0), 2000, np.geomspace(0.05, 0.9, 40)
+    model = Bernoulli(np.ones((16, 40)), logit(p) - 16, np.full(16, 80)).model(**FROZEN)
+    model.set_params(sampler=sampler, n_chains=n, n_sweeps=1, batch_size=10)
+    model.partial_fit(value * (rng.random((4000, 40)) < density))
+    assert_counts(model._rbm.training.chains.visible.sum(axis=0), n, p)

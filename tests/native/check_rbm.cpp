@@ -96,6 +96,20 @@ void check_largest_sums(int n_visible, int n_hidden, bool thinned) {
   for (const Row& row : chains.features) expect(int(row.size()) == n_visible, "all features on");
 }
 
+// Its inputs become NaN, and must not turn on a unit that does not exist.
+void check_divergence() {
+  OwnedNetwork net(100, 9, 0.1f, 0, 0);
+  const SparseRows samples = gibbs({}, net, {.n_chains = 10});
+  const Matrix X = matrix_of(samples, 100);
+  const std::vector<int64_t> order(300);
+  ChainState chains{std::vector<Row>(5), std::vector<Row>(5)};
+  expect(train({}, net, net.centred(), {.rule = {0.1f, 0, 1e6f}, .batch_size = 10}, {X, order},
+               chains) == INFINITY,
+         "divergence");
+  for (const Row& row : chains.features)
+    expect(row.empty() || row.back().index < 100, "units that exist");
+}
+
 enum Kind { kGibbs, kThinned, kGaussian, kSoftmax, kLabelled, kMixed };
 
 // Trains with momentum and decay, uses the result, and returns all the numbers that came of it.
@@ -192,6 +206,7 @@ int main() {
       for (float bias : {-3, 3}) check_free_energy(n_visible, n_hidden, bias);
     }
   }
+  check_divergence();
   for (float error : {0.f, 0.1f, ExpBounds::kMostError}) check_exp_bounds(error);
   for (bool thinned : {false, true}) {
     check_against_enumeration(thinned);

@@ -86,9 +86,8 @@ double Pass::plan(int b, std::span<const Target> targets) {
   double n_looks = 0;
   if (chains_) {
     Condition& condition = visit.condition.emplace(chains_->condition(b));
-    visit.sweep = condition.groups    ? Sweep::kGroups
-                  : chains_->thins(b) ? Sweep::kThinned
-                                      : Sweep::kGibbs;
+    const bool thins = chains_->thins(b) && !learner_.needs_tiles(b);
+    visit.sweep = condition.groups ? Sweep::kGroups : thins ? Sweep::kThinned : Sweep::kGibbs;
     n_looks = visit.sweep == Sweep::kGibbs ? block.size * (n_chains / 4. + 1)
                                            : 6. * chains_->visible.blocks[b].n_entries + 1000;
     if (block.drift) {

@@ -1,4 +1,4 @@
-// A pass of mini-batch training.
+// Mini-batch training on a list of rows.
 #pragma once
 
 #include "rbm/training/learner.hpp"

@@ -38,12 +38,13 @@ struct Bernoulli : UnitDefaults {
         }
       }
       if (!(error <= ExpBounds::kMostError)) surely = 0, maybe = -1;
-      for_each_bit(maybe & ~surely & ~uint64_t(0) >> (64 - n), [&](int k) {
+      const uint64_t real = ~uint64_t(0) >> (64 - n);  // NaN can turn even the padding on
+      for_each_bit(maybe & ~surely & real, [&](int k) {
         const double u = (double(draws[k]) + Key(spare).uniform(begin + k)) * 0x1p-16;
         const float input = exact(in.begin + begin + k);
         surely |= uint64_t(u * (1 + double(exp(broadcast(-input))[0])) <= 1) << k;
       });
-      for_each_bit(surely, [&](int k) { out.push_back({in.begin + begin + k, 1}); });
+      for_each_bit(surely & real, [&](int k) { out.push_back({in.begin + begin + k, 1}); });
     }
     stream = random;
   }
