@@ -40,7 +40,7 @@ def sampling_task(boltzcore, name, parameters):
         model = boltzcore.BernoulliRBM.from_parameters(*parameters, random_state=0)
     if call == "ais":
         run = partial(model.log_partition, "ais", n_runs=100, n_temperatures=10 * n_sweeps)
-        return Task(run, lambda found: f"log Z {found.value:.1f}")
+        return Task(run, lambda _: "")  # so few temperatures give no log Z to speak of
     run = partial(model.sample, 1000, n_sweeps=n_sweeps)
     return Task(run, lambda samples: f"{samples.sum() / 1000:.1f} units on")
 

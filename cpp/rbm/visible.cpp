@@ -30,9 +30,8 @@ void VisibleConditional::by_tiles(Condition condition, int n_shards, Key key, bo
       } else {
         scratch.tile.read(block_, tile);
       }
-      scratch.tile.for_each_row(condition, lists_, part_of(n, run, n_runs), [&](int r, Inputs in) {
-        visit(Place{shard, r}, in, random, scratch);
-      });
+      scratch.tile.for_each_row(condition, lists_, part_of(n, run, n_runs),
+                                [&](int r, Inputs in) { visit(Place{shard, r}, in, random); });
     }
   };
   parallel_for(context_, n_shards * n_runs, block_.size * (n + 10.) * (2 + block_.width() / 40),
@@ -53,7 +52,7 @@ void VisibleConditional::by_groups(Condition condition, Key key, Visit visit) {
       if (entry.index < group.end) continue;
       group = block_.site(entry.index);
       visit(Place{0, r}, condition.inputs(block_, group, r, product, scratch_[worker].inputs),
-            random, scratch_[worker]);
+            random);
     }
   });
 }
@@ -77,7 +76,7 @@ void VisibleConditional::sample_screened(const auto& units, Condition condition,
                                          Key key) {
   if (!quantum_) quantum_ = quantum_for(largest_weight(context_, block_));
   lists_.list(context_, condition.hidden);
-  by_tiles(condition, n_shards, key, true, [&](Place at, Inputs in, Random& random, Scratch&) {
+  by_tiles(condition, n_shards, key, true, [&](Place at, Inputs in, Random& random) {
     const auto exact = [&](int i) {
       return condition.input(
           block_, i, at.row,
@@ -96,24 +95,20 @@ void VisibleConditional::sample(Condition condition, Key key, States& out, Dense
     return Type::kScreenable;
   };
   // Rounding and transposing must be spread over enough rows and hidden units.
-  const bool may_screen = !means.data && condition.hidden.is_binary &&
+  const bool may_screen = !means.data && !condition.groups && condition.hidden.is_binary &&
                           condition.hidden.size() >= 32 && block_.width() > 32;
   if (may_screen && std::visit(screened, block_.units)) return rows_.join(context_, block_, out);
   for_each_run(condition, n_shards, key,
-               [&](const auto& units, Place at, Inputs in, Random& random, Scratch& scratch) {
-                 if (means.data) {
-                   scratch.copy.resize(1, padded(in.size()));
-                   std::copy_n(in.values, padded(in.size()), scratch.copy.data);
-                   add_means_of(units, {Range(in), scratch.copy.data}, means[at.row]);
-                 }
+               [&](const auto& units, Place at, Inputs in, Random& random) {
                  units.sample(in, random, rows_[at]);
+                 if (means.data) add_means_of(units, in, means[at.row]);
                });
   rows_.join(context_, block_, out);
 }
 
 void VisibleConditional::add_means(Condition condition, DenseView means) {
   for_each_run(condition, count_shards(context_, n_tiles()), Key(0),
-               [&](const auto& units, Place at, Inputs in, Random&, Scratch&) {
+               [&](const auto& units, Place at, Inputs in, Random&) {
                  add_means_of(units, in, means[at.row]);
                });
 }
@@ -122,10 +117,9 @@ void VisibleConditional::add_log_normalizers(Condition condition, double* out) {
   const int n_shards = std::min(64, n_tiles());  // fixed, since they set the order of the sum
   const size_t n = condition.hidden.size();
   std::vector<double> parts(n_shards * n);
-  for_each_run(condition, n_shards, Key(0),
-               [&](const auto& units, Place at, Inputs in, Random&, Scratch&) {
-                 parts[at.shard * n + at.row] += units.log_normalizer(in);
-               });
+  for_each_run(condition, n_shards, Key(0), [&](const auto& units, Place at, Inputs in, Random&) {
+    parts[at.shard * n + at.row] += units.log_normalizer(in);
+  });
   for (size_t k = 0; k < parts.size(); ++k) out[k % n] += parts[k];
 }
 

@@ -22,14 +22,14 @@ class VisibleConditional {
   struct Scratch {
     RoundedRows rounded;
     Tile tile;
-    Dense inputs, copy;
+    Dense inputs;
   };
 
   void sample_screened(const auto& units, Condition condition, int n_shards, Key key);
 
   int n_tiles() const { return int(tiles_.size()) - 1; }
 
-  // Calls visit(unit type, place, inputs, random stream, scratch) over all the sites of all rows.
+  // Calls visit(unit type, place, inputs, random stream) over all the sites of all rows.
   // The runs of one shard and row come in order, on one thread.
   template <class Visit>
   void for_each_run(Condition condition, int n_shards, Key key, Visit visit);

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import boltzcore as bc
 from rbm_oracle import Bernoulli, random_oracle
-from stats import assert_counts, assert_distribution, state_index
+from stats import assert_counts, assert_distribution, assert_estimate, state_index
 
 FROZEN = {"learning_rate": 1e-30, "random_state": 0}
 TEXTBOOK = {"centered": False, "precondition": False, "n_sweeps": 1, "random_state": 0}
@@ -54,10 +54,22 @@ def test_training_chains_sample_the_rounded_model(kind, sampler, algorithm):
 
 
 @pytest.mark.parametrize("weight", [0, 300, 4096, 1e7])
-def test_public_samples_are_of_the_stored_model(weight):
-    oracle = random_oracle("bernoulli")
+@pytest.mark.parametrize("kind", ["bernoulli", "softmax"])
+def test_public_samples_are_of_the_stored_model(kind, weight):
+    oracle = random_oracle(kind)
     model = with_idle_units(oracle, 150, weight).model(random_state=0)
     assert_distribution(state_index(model.sample(20_000, n_sweeps=40)), oracle.law())
+
+
+@pytest.mark.parametrize("kind", ["bernoulli", "softmax"])
+def test_annealing_finds_log_z_of_the_stored_model(kind):
+    """Rounding would take all these weights to zero."""
+    oracle = random_oracle(kind, n_hidden=200, strength=0)
+    oracle.W[:, ::2] += 0.49 / 16
+    oracle.b[::2] -= 3
+    model = with_idle_units(oracle, 201, 256).model(random_state=0)
+    value, stderr = model.log_partition("ais", n_runs=200, n_temperatures=3000)
+    assert_estimate(value, stderr, model.log_partition("exact").value, dof=199)
 
 
 def test_screened_draws_have_their_frequencies_down_to_rare_ones():

@@ -14,8 +14,8 @@ struct Bernoulli : UnitDefaults {
   }
 
   // The same from inputs that may be off by `error`. A unit is on if u (1 + exp(-input)) <= 1, for
-  // a uniform u. Sixteen bits of u and a rough exponential nearly always settle that. Only the few
-  // draws that come too close ask for exact(unit), and for the rest of their u.
+  // a uniform u. Sixteen bits of u and a rough exponential nearly always settle that. The few
+  // other draws take the rest of their u, and ask for exact(unit) if that is within the error.
   template <class Exact>
   [[gnu::flatten]] void sample_screened(Inputs in, float error, Exact exact, Random& stream,
                                         Row& out) const {
@@ -41,8 +41,10 @@ struct Bernoulli : UnitDefaults {
       const uint64_t real = ~uint64_t(0) >> (64 - n);  // NaN can turn even the padding on
       for_each_bit(maybe & ~surely & real, [&](int k) {
         const double u = (double(draws[k]) + Key(spare).uniform(begin + k)) * 0x1p-16;
-        const float input = exact(in.begin + begin + k);
-        surely |= uint64_t(u * (1 + double(exp(broadcast(-input))[0])) <= 1) << k;
+        const float bar = log(broadcast(float(u / (1 - u)) + 1e-30f))[0],
+                    input = in.values[begin + k];
+        const bool is_close = !(std::abs(input - bar) > error);
+        surely |= uint64_t((is_close ? exact(in.begin + begin + k) : input) >= bar) << k;
       });
       for_each_bit(surely & real, [&](int k) { out.push_back({in.begin + begin + k, 1}); });
     }

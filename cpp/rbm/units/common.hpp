@@ -15,8 +15,8 @@ struct Range {
   int size() const { return end - begin; }
 };
 
-// The inputs to a run of whole sites, followed by kNever up to a whole vector. A type may
-// overwrite them.
+// The inputs to a run of whole sites, followed by kNever up to a whole vector. to_means()
+// and log_normalizer() may overwrite them.
 struct Inputs : Range {
   float* values;
 };

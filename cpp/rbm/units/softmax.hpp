@@ -9,6 +9,7 @@ namespace boltz {
 
 struct Softmax : UnitDefaults {
   static constexpr bool kGrouped = true;
+  static constexpr bool kScreenable = true;
 
   std::span<const int32_t> starts;  // of each group, and then the number of units
 
@@ -19,31 +20,40 @@ struct Softmax : UnitDefaults {
 
   bool lacks_groups(const Row& row) const { return row.size() + 1 < starts.size(); }
 
-  // The unit with the largest input plus Gumbel noise is a draw from the softmax.
-  [[gnu::flatten]] void sample(Inputs in, Random& stream, Row& out) const {
-    Random random = stream;  // a copy stays in registers
-    for (int begin = 0; begin < in.size(); begin += 128) {
-      // In one loop, each logarithm would wait for the other.
-      float noise[128], *values = in.values + begin;
-      const int n = std::min(128, in.size() - begin);
-      for (int k = 0; k < n; k += kLanes) store(noise + k, random.uniform());
-      for (int k = 0; k < n; k += kLanes)
-        store(noise + k, max(broadcast(1e-8f), -log(load(noise + k))));
-      for (int k = 0; k < n; k += kLanes)
-        store(values + k, load(values + k) - log(load(noise + k)));
-    }
-    stream = random;
+  void sample(Inputs in, Random& random, Row& out) const {
+    sample_screened(in, 0, [&](int unit) { return in.values[unit - in.begin]; }, random, out);
+  }
+
+  // The same from inputs that may be off by `error`. The unit with the largest input plus Gumbel
+  // noise is a draw from the softmax. Only the units of a close race ask for exact(unit).
+  template <class Exact>
+  [[gnu::flatten]] void sample_screened(Inputs in, float error, Exact exact, Random& random,
+                                        Row& out) const {
+    const float* all_noise = gumbel_noise(in.size(), random);
     for_each_group(in, [&](Inputs group) {
-      Floats best = broadcast(-INFINITY);
+      const float* noise = all_noise + (group.begin - in.begin);
+      const Floats none = broadcast(-INFINITY);
+      Floats best = none, second = none;  // in each lane
       Ints winners{}, numbers = lane_numbers();
       for (int k = 0; k < group.size(); k += kLanes, numbers += kLanes) {
-        const Floats scores = load(group.values + k);
-        const Ints wins = (scores > best) & (numbers < group.size());
-        best = wins ? scores : best;
-        winners = wins ? numbers : winners;
+        const Floats scores =
+            numbers < group.size() ? load(group.values + k) + load(noise + k) : none;
+        winners = scores > best ? numbers : winners;
+        second = max(min(scores, best), second);
+        best = max(scores, best);
       }
-      const int lane = std::countr_zero(bit_mask(best == fold(best, larger)));
-      out.push_back({group.begin + winners[lane], 1});
+      const float bar = fold(best, larger) - 2 * error;
+      const unsigned leaders = bit_mask(best >= bar);
+      int winner = winners[std::countr_zero(leaders) % kLanes];
+      if ((leaders & (leaders - 1)) | bit_mask(second >= bar)) {
+        float highest = -INFINITY;
+        for (int k = 0; k < group.size(); ++k) {
+          if (group.values[k] + noise[k] < bar) continue;
+          if (const float score = exact(group.begin + k) + noise[k]; score > highest)
+            highest = score, winner = k;
+        }
+      }
+      out.push_back({group.begin + winner, 1});
     });
   }
 
@@ -88,6 +98,20 @@ struct Softmax : UnitDefaults {
       out.push_back({starts[g - 1] + int(number % size), 1});
       number /= size;
     }
+  }
+
+  // Valid until this thread's next call. In one loop, each logarithm would wait for the other.
+  static const float* gumbel_noise(int n, Random& stream) {
+    thread_local Dense buffer;
+    buffer.resize(1, padded(n));
+    float* noise = buffer.data;
+    Random random = stream;  // a copy stays in registers
+    for (int k = 0; k < n; k += kLanes) store(noise + k, random.uniform());
+    for (int k = 0; k < n; k += kLanes)
+      store(noise + k, max(broadcast(1e-8f), -log(load(noise + k))));
+    for (int k = 0; k < n; k += kLanes) store(noise + k, -log(load(noise + k)));
+    stream = random;
+    return noise;
   }
 
   template <class Visit>
