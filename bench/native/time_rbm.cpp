@@ -71,13 +71,17 @@ void time_kernels(Shape shape, double peak) {
 
   ExactChains& chains = thins ? thinned : plain;
   const Batch& data = (thins ? plain : thinned).visible;
-  Learner learner(context, net, net.centred(), {.rate = 1e-6f});
+  Learner learner(context, net, net.centred(), {.rate = 1e-3f});
   Pass pass(context, net, learner, {hazards});
   Dense input;
   const Target target[] = {{data, input}};
   const auto open_step = [&](Key key) {
     learner.begin_step(2 * kBatch);
-    for (int r = 0; r < 2 * kBatch; ++r) learner.set_signal(r, 0, from(plain.input[r / 2]));
+    for (int r = 0; r < 2 * kBatch; ++r) {
+      const float weight = (r < kBatch ? 1.f : -1.f) / kBatch;
+      learner.set_signal(r, weight,
+                         [&](int j) { return weight * sigmoid(load(plain.input[r / 2] + j)); });
+    }
     const Phase phases[] = {{&data, kBatch}, {&chains.visible, kBatch}};
     learner.close_step(phases, key);
   };
