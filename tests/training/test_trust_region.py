@@ -79,9 +79,8 @@ def test_whitening_finds_the_leading_axis_and_shrinks_the_step_along_it():
 
     plain, whitened = step(None), step(training.hidden_axes[:1].copy())
     along = np.outer(axis, axis @ plain) / length**2
-    assert_allclose(
-        whitened, plain - (1 - 0.25 / length) * along, atol=STEP_ERROR * np.abs(plain).max()
-    )
+    error = 2 * STEP_ERROR * np.abs(plain).max()  # each of the two steps is rounded
+    assert_allclose(whitened, plain - (1 - 0.25 / length) * along, atol=error)
 
 
 @pytest.mark.filterwarnings("error")
