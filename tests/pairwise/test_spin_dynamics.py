@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from scipy.special import ellipk, expit
 
 import spin_oracle as oracle
-from boltzcore import IsingModel
+from boltzcore import IsingModel, _core
 from stats import assert_counts, assert_distribution, assert_estimate, state_index
 
 RULES = [
@@ -132,3 +132,10 @@ def test_the_square_lattice_matches_onsager(temperature, dynamics):
     assert averages.energy.stderr < 1e-3
     if temperature < 2.269:
         assert_estimate(*averages.magnetization, (1 - np.sinh(k) ** -4) ** (1 / 8), dof=31)
+
+
+def test_spins_run_in_the_module_of_another_instruction_set(monkeypatch):
+    """As they do on a CPU with AVX-512."""
+    monkeypatch.setattr(_core, "_spin_module", _core._baseline)
+    assert _core.pairwise is _core._baseline.pairwise
+    test_chains_keep_their_stationary_law("gibbs", "sequential", 4)

@@ -10,6 +10,8 @@ instruction_set = os.environ.get("BOLTZCORE_SIMD") or available[-1]
 if instruction_set not in available:
     raise ImportError(f"BOLTZCORE_SIMD must be one of {available} here, got {instruction_set!r}")
 _module = import_module(f"._{instruction_set}", __name__)
+# A vector of spins holds a read in each lane, so 16 lanes would keep half as many threads busy.
+_spin_module = import_module("._avx2", __name__) if instruction_set == "avx512" else _module
 
 if TYPE_CHECKING:
     from . import encoder as encoder
@@ -25,4 +27,4 @@ else:
     def __getattr__(area: str) -> Any:
         if area.startswith("_"):
             raise AttributeError(area)
-        return getattr(_module, area)
+        return getattr(_spin_module if area == "pairwise" else _module, area)
