@@ -37,7 +37,7 @@ class ExpBounds {
   };
 
   Pair operator()(Floats x) const {
-    x = min(broadcast(60.f), max(broadcast(-60.f), x));
+    x = max(broadcast(-60.f), min(x, broadcast(60.f)));  // NaN becomes 60
     const Ints bits = __builtin_convertvector(x * kPerNat + 0x1p23f * 127, Ints);
     return {Floats(bits - below_), Floats(bits + above_)};
   }

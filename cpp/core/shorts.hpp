@@ -35,7 +35,10 @@ template <class Finish>
 }
 
 // The factor for times_fraction() of a value from 0 to 1. With 1, it changes nothing below 2^14.
-inline Shorts fraction(float value) { return Shorts{} + int16_t(value * kMostShort); }
+inline Shorts fraction(float value) {
+  const auto factor = int16_t(value * kMostShort);
+  return Shorts{} + factor;
+}
 
 // The largest magnitude among vectors of floats. NaN counts as the largest of all.
 class Peak {

@@ -27,7 +27,7 @@ class HiddenLists {
           const Floats a = load(values + k), b = load(values + k + kLanes);
           const unsigned on = bit_mask(a != 0) | bit_mask(b != 0) << kLanes;
           for (int bit = 0; bit < kPadding; bit += 8) {
-            const uint64_t units = kSetBits[on >> bit & 255] + (k + bit) * 0x0101010101010101;
+            const uint64_t units = kSetBits[on >> bit & 255] + (k + bit) * 0x0101010101010101u;
             std::memcpy(list.units + size, &units, 8);
             size += std::popcount(on >> bit & 255);
           }

@@ -38,7 +38,7 @@ struct Bernoulli : UnitDefaults {
         }
       }
       if (!(error <= ExpBounds::kMostError)) surely = 0, maybe = -1;
-      const uint64_t real = ~uint64_t(0) >> (64 - n);  // NaN can turn even the padding on
+      const uint64_t real = ~uint64_t(0) >> (64 - n);  // not the padding
       for_each_bit(maybe & ~surely & real, [&](int k) {
         const double u = (double(draws[k]) + Key(spare).uniform(begin + k)) * 0x1p-16;
         const float bar = log(broadcast(float(u / (1 - u)) + 1e-30f))[0],
