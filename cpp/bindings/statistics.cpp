@@ -20,16 +20,19 @@ py::tuple py_value_range(const Matrix& X, int n_threads) {
 py::tuple py_check_one_hot(const Matrix& X, py::object group_starts, int n_threads) {
   Views views;
   const auto starts = views.group_starts(group_starts, X.n_columns);
-  const OneHotReport found =
+  OneHotReport found =
       run(n_threads, [&](const Context& context) { return check_one_hot(context, X, starts); });
-  return py::make_tuple(found.any_missing, to_python(found.first_invalid));
+  return py::make_tuple(to_array(std::move(found.lacks_groups)), to_python(found.first_invalid));
 }
 
-Array<double> py_column_statistics(const Matrix& X, py::object row_numbers, int n_threads) {
+Array<double> py_column_statistics(const Matrix& X, py::object row_numbers, py::object row_weights,
+                                   int n_threads) {
   Views views;
   const auto rows = views.indices<int64_t>(row_numbers, "rows", 0, X.n_rows);
-  return to_array(
-      run(n_threads, [&](const Context& context) { return column_statistics(context, X, rows); }));
+  const float* weights = views.read<float>(row_weights, "weights", X.n_rows).data();
+  return to_array(run(n_threads, [&](const Context& context) {
+    return column_statistics(context, X, rows, weights);
+  }));
 }
 
 uint64_t py_digest(const Matrix& X, int n_threads) {

@@ -52,30 +52,40 @@ uint64_t digest(const Context& context, const Matrix& X) {
 }
 
 std::vector<double> column_statistics(const Context& context, const Matrix& X,
-                                      std::span<const int64_t> rows) {
+                                      std::span<const int64_t> rows, const float* weights) {
   struct Column {
-    double sum = 0, squares = 0;
+    double sum = 0, squares = 0, unknown = 0;
     float highest = -INFINITY, lowest = INFINITY;
-    int64_t count = 0;
+    int64_t count = 0;  // of its non-zeros
   };
   const size_t n = X.n_columns;
   const int n_parts = std::clamp((1 << 18) / std::max(1, X.n_columns), 1, 16);
   std::vector<Column> columns(n_parts * n);
-  scan(context, X, rows, n_parts, [&](int part, int64_t, const Row& row) {
+  scan(context, X, rows, n_parts, [&](int part, int64_t r, const Row& row) {
+    const double weight = weights ? weights[r] : 1;
     for (const auto [i, value] : row) {
-      if (std::isnan(value)) continue;
       Column& column = columns[part * n + i];
-      column = {column.sum + value, column.squares + double(value) * value,
-                std::max(column.highest, value), std::min(column.lowest, value), column.count + 1};
+      ++column.count;
+      if (std::isnan(value)) {
+        column.unknown += weight;
+        continue;
+      }
+      column.sum += weight * value;
+      column.squares += weight * value * value;
+      column.highest = std::max(column.highest, value);
+      column.lowest = std::min(column.lowest, value);
     }
   });
-  std::vector<double> table(4 * n);
+  std::vector<double> table(5 * n);
   for (size_t i = 0; i < n; ++i) {
     Column all;
     for (int part = 0; part < n_parts; ++part) {
       const Column& column = columns[part * n + i];
-      all = {all.sum + column.sum, all.squares + column.squares,
-             std::max(all.highest, column.highest), std::min(all.lowest, column.lowest),
+      all = {all.sum + column.sum,
+             all.squares + column.squares,
+             all.unknown + column.unknown,
+             std::max(all.highest, column.highest),
+             std::min(all.lowest, column.lowest),
              all.count + column.count};
     }
     const bool has_zero = all.count < int64_t(rows.size());
@@ -83,6 +93,7 @@ std::vector<double> column_statistics(const Context& context, const Matrix& X,
     table[n + i] = all.squares;
     table[2 * n + i] = has_zero ? std::max(all.highest, 0.f) : all.highest;
     table[3 * n + i] = has_zero ? std::min(all.lowest, 0.f) : all.lowest;
+    table[4 * n + i] = all.unknown;
   }
   return table;
 }

@@ -29,9 +29,10 @@ ValueRange value_range(const Context& context, const Matrix& X);
 // A hash of the values and their places, the same from any container.
 uint64_t digest(const Context& context, const Matrix& X);
 
-// Four rows, over the non-zeros of each column in these rows of X: the sum, the sum of squares,
-// and the largest and smallest with zeros included. NaN counts as zero.
+// Five rows, over each column in these rows of X: the weighted sum and sum of squares, the largest
+// and the smallest value, and the weight of the rows in which it is NaN, which the others leave
+// out. `weights` has one for every row of X, or is null for ones.
 std::vector<double> column_statistics(const Context& context, const Matrix& X,
-                                      std::span<const int64_t> rows);
+                                      std::span<const int64_t> rows, const float* weights);
 
 }  // namespace boltz

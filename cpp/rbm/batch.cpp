@@ -41,9 +41,11 @@ void States::summarize(const Context& context, const Block& block) {
   });
 }
 
-void States::drop_missing(const Context& context, const Block& block) {
-  fill(context, block, size(), 20 * mean_length(),
-       [&](int r) { remove_units(rows[r], missing[r]); });
+bool Batch::lacks_groups(const Network& net, int r) const {
+  for (int b = 0; b < net.n_feature_blocks(); ++b) {
+    if (net.blocks[b].lacks_groups(blocks[b].rows[r])) return true;
+  }
+  return false;
 }
 
 float Batch::mean_weight() const {

@@ -15,6 +15,17 @@ void for_each_row(const Context& context, int n_rows, double cycles, Body body) 
   });
 }
 
+// The same for rows that can be slow, so that interrupts are answered after every few.
+template <class Body>
+void for_each_slow_row(const Context& context, int n_rows, double cycles, Body body) {
+  const int run = std::max(2 * context.n_threads, int(1e7 / cycles));
+  for (int begin = 0; begin < n_rows; begin += run) {
+    for_each_row(context, std::min(run, n_rows - begin), cycles,
+                 [&](int k, int worker) { body(begin + k, worker); });
+    context.poll();
+  }
+}
+
 // Calls body(begin, end) for slices of `width` columns, over which it sums so many rows.
 template <class Body>
 void for_each_column_slice(const Context& context, int width, size_t n_rows, Body body) {
@@ -49,10 +60,6 @@ inline std::span<const Entry> within(const Row& row, Range range) {
 
 inline bool has_unit(const Row& row, int unit) { return !within(row, {unit, unit + 1}).empty(); }
 
-inline void remove_units(Row& row, const Row& units) {
-  std::erase_if(row, [&](Entry entry) { return has_unit(units, entry.index); });
-}
-
 // Fractions are from 0 to 1, and their non-zeros average a quarter or more. Fixed point can
 // multiply by those. With smaller ones, it would round too many products to zero.
 enum class Values { kBinary, kFractions, kAny };
@@ -60,8 +67,8 @@ enum class Values { kBinary, kFractions, kAny };
 // The states of one block, in its own numbering of units. Call finish() after changing `rows`.
 struct States {
   std::vector<Row> rows;
-  // The units of each row that were NaN, and so are not in `rows`. A group with no unit on is
-  // missing without being listed, so that it costs nothing. Empty unless the rows were read.
+  // The units of each row that were NaN, and so are not in `rows`. Empty unless the rows were
+  // read. Only Holes sums over them: to all else, a group with no unit on is absent from its row.
   std::vector<Row> missing;
 
   int64_t n_entries = 0;
@@ -91,9 +98,6 @@ struct States {
     fill(context, block, size(), 0, [](int) {});
   }
 
-  // Takes the units that `missing` lists out of the rows, after they were sampled.
-  void drop_missing(const Context& context, const Block& block);
-
  private:
   struct Summary {
     Values values;  // whatever their mean
@@ -119,6 +123,7 @@ struct Batch {
   int size() const { return blocks[0].size(); }
   float weight(int r) const { return weights.empty() ? 1 : weights[r]; }
   float mean_weight() const;
+  bool lacks_groups(const Network& net, int r) const;
   States& labels() { return blocks.back(); }
   const States& labels() const { return blocks.back(); }
 

@@ -15,21 +15,14 @@ double bias_above_base(const Block& block, const Row& row) {
 
 Condition Chains::condition(int b) const {
   const States& states = visible.blocks[b];
-  const auto lacks_groups = [&](const auto& units) {
-    return std::ranges::any_of(states.rows,
-                               [&](const Row& row) { return units.lacks_groups(row); });
-  };
+  const auto lacks_groups = [&](const Row& row) { return net_.blocks[b].lacks_groups(row); };
   const bool is_restricted =
-      keep_missing && b < net_.n_feature_blocks() && std::visit(lacks_groups, net_.blocks[b].units);
+      keep_missing && b < net_.n_feature_blocks() && std::ranges::any_of(states.rows, lacks_groups);
   return {hidden, betas, is_restricted ? &states : nullptr};
 }
 
 bool Chains::thins(int b) const {
-  return !hazards_[b].empty() && visible.blocks[b].values == Values::kBinary && !lacks_units(b);
-}
-
-bool Chains::lacks_units(int b) const {
-  return keep_missing && !std::ranges::all_of(visible.blocks[b].missing, &Row::empty);
+  return !hazards_[b].empty() && visible.blocks[b].values == Values::kBinary;
 }
 
 void Chains::restart(int chain, const Batch& batch, int r, const float* hidden_input, Key key) {

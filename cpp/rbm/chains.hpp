@@ -19,16 +19,13 @@ class Chains {
   Dense input;  // to the hidden units
   Hidden hidden;
   std::vector<float> betas;   // empty when all are 1
-  bool keep_missing = false;  // the features that a chain lacks stay out of its model
+  bool keep_missing = false;  // the groups that a chain lacks stay out of its model
 
   int size() const { return hidden.size(); }
 
   // What the next sweep of block b is conditioned on, and whether it is a thinned one.
   Condition condition(int b) const;
   bool thins(int b) const;
-
-  // Whether some chain must leave out units that block b lists as missing.
-  bool lacks_units(int b) const;
 
   // Moves a chain to row r of a batch, whose hidden input is given. Its visible half-sweep must
   // come next.

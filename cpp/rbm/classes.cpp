@@ -20,11 +20,22 @@ void Classes::update() {
 void Classes::log_posterior(const float* input, std::span<double> out) const {
   for (size_t y = 0; y < out.size(); ++y) {
     const float* u = weights_[y];
-    out[y] = bias_[y] + hidden_units::log_normalizer(
-                            net_.width(), [&](int j) { return load(input + j) + load(u + j); });
+    const auto joint = [&](int j) { return hidden_units::bounded(load(input + j)) + load(u + j); };
+    out[y] = bias_[y] + hidden_units::log_normalizer(net_.width(), joint);
   }
   const double log_total = log_sum_exp(out);
   for (double& score : out) score -= log_total;
+}
+
+int Classes::draw(const float* input, double uniform, std::span<double> posterior) const {
+  log_posterior(input, posterior);
+  int drawn = 0;
+  for (int y = 0; y < int(posterior.size()); ++y) {
+    posterior[y] = std::exp(posterior[y]);
+    if (uniform >= 0 && posterior[y] > 0) drawn = y;
+    uniform -= posterior[y];
+  }
+  return drawn;
 }
 
 void predict_exact(const Context& context, const Network& net, const Matrix& X,

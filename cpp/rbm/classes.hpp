@@ -17,6 +17,12 @@ class Classes {
   // Writes log p(y | x) for each class.
   void log_posterior(const float* input, std::span<double> out) const;
 
+  // The class that a uniform draw picks. Writes p(y | x) for each.
+  int draw(const float* input, double uniform, std::span<double> posterior) const;
+
+  const float* weights(int y) const { return weights_[y]; }
+  double bias(int y) const { return bias_[y]; }
+
   // Calls visit(j, p(h | x, y)) for each vector j.
   template <class Visit>
   void for_each_hidden(const float* input, int y, Visit visit) const {

@@ -20,7 +20,7 @@ struct Condition {
     float total = product + block.bias[unit];
     if (drift) total += drift[r] * block.drift_shares[unit];
     if (betas.empty()) return total;
-    return betas[r] * total + (block.base_bias ? (1 - betas[r]) * block.base_bias[unit] : 0);
+    return betas[r] * total + (1 - betas[r]) * block.base(unit);
   }
 
   // The same for the units of a group, given product(unit). They are written to `scratch`.

@@ -11,13 +11,12 @@ ExactChains::ExactChains(const Context& context, const Network& net, const Hazar
   }
 }
 
-void ExactChains::start_hot(int n, Key key, const Batch* groups) {
+void ExactChains::start_hot(int n, Key key) {
   betas.assign(n, 0);
   hidden.resize(n, net_.width());
   for (int r = 0; r < n; ++r) hidden.set(r, {});
   for (int b = 0; b < n_free_blocks(); ++b) {
-    conditionals_[b].sample({hidden, betas, groups ? &groups->blocks[b] : nullptr}, key(b),
-                            visible.blocks[b]);
+    conditionals_[b].sample({hidden, betas}, key(b), visible.blocks[b]);
   }
 }
 
@@ -29,7 +28,6 @@ void ExactChains::sample_visible(Key key) {
     } else {
       conditionals_[b].sample(condition(b), key(b), states);
     }
-    if (lacks_units(b)) states.drop_missing(context_, net_.blocks[b]);
   }
 }
 

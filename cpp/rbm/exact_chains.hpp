@@ -1,4 +1,4 @@
-// Chains that sweep with the stored weights. Sampling, imputation and AIS run these.
+// Chains that sweep with the stored weights. Sampling, the pool and AIS run these.
 #pragma once
 
 #include <optional>
@@ -14,9 +14,8 @@ class ExactChains : public Chains {
 
   bool keep_labels = false;
 
-  // Starts n chains at infinite temperature, from which they are exact samples. With `groups`,
-  // each draws only the groups that it has there.
-  void start_hot(int n, Key key, const Batch* groups = nullptr);
+  // Starts n chains at infinite temperature, from which they are exact samples.
+  void start_hot(int n, Key key);
 
   // These two follow sample_hidden() in a sweep.
   void sample_visible(Key key);

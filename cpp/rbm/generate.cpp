@@ -3,17 +3,6 @@
 #include "rbm/exact_chains.hpp"
 
 namespace boltz {
-namespace {
-
-// The known entries, and those of `sample` that are missing among them.
-void fill_in(const Row& known, const Row& missing, const Row& sample, Row& out) {
-  out = known;
-  std::ranges::set_intersection(sample, missing, std::back_inserter(out), {}, &Entry::index,
-                                &Entry::index);
-  std::ranges::inplace_merge(out, out.begin() + known.size(), {}, &Entry::index);
-}
-
-}  // namespace
 
 void SparseRows::append(const std::vector<Row>& rows) {
   for (const Row& row : rows) {
@@ -65,43 +54,6 @@ SparseRows sample_visible(const Context& context, const Network& net, const Matr
     samples.append(visible.joined_features(net));
   });
   return samples;
-}
-
-void impute(const Context& context, const Network& net, const Matrix& X, int n_sweeps,
-            uint64_t seed, DenseView out) {
-  const int n_burn_in = n_sweeps / 4, n_blocks = net.n_feature_blocks();
-  auto conditionals = conditionals_of(context, net);
-  ExactChains chains(context, net);
-  Batch known(net), missing(net), sample(net);
-  for_each_chunk(context, X.n_rows, [&](int64_t first, int n) {
-    known.read(context, net, X, first, n);
-    for (int b = 0; b < n_blocks; ++b) {
-      missing.blocks[b].rows = known.blocks[b].missing;
-      missing.blocks[b].finish(context, net.blocks[b]);
-    }
-    chains.start_hot(n, Key(seed)(first)(0), &missing);
-    chains.betas.clear();
-    for (int b = 0; b < n_blocks; ++b) sample.blocks[b].rows = chains.visible.blocks[b].rows;
-    for (int sweep = 0; sweep < n_sweeps; ++sweep) {
-      for (int b = 0; b < n_blocks; ++b) {
-        for_each_row(context, n, 4 * net.blocks[b].size, [&](int r, int) {
-          fill_in(known.blocks[b].rows[r], missing.blocks[b].rows[r], sample.blocks[b].rows[r],
-                  chains.visible.blocks[b].rows[r]);
-        });
-        chains.visible.blocks[b].finish(context, net.blocks[b]);
-      }
-      chains.compute_input();
-      chains.sample_hidden(Key(seed)(first)(1)(sweep));
-      for (int b = 0; b < n_blocks; ++b) {
-        const DenseView means =
-            sweep < n_burn_in ? DenseView{} : out.at(first, net.blocks[b].first_column);
-        conditionals[b].sample({chains.hidden, {}, &missing.blocks[b]},
-                               Key(seed + b)(first)(2)(sweep), sample.blocks[b], means);
-      }
-      context.poll();
-    }
-    for (float* mean = out[first]; mean < out[first + n]; ++mean) *mean /= n_sweeps - n_burn_in;
-  });
 }
 
 }  // namespace boltz

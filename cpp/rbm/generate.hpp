@@ -30,10 +30,4 @@ SparseRows gibbs(const Context& context, const Network& net, const GibbsRun& run
 SparseRows sample_visible(const Context& context, const Network& net, const Matrix& H,
                           uint64_t seed);
 
-// Samples the NaN entries of X with the others clamped, in a network without labels. Adds their
-// conditional means, averaged over the sweeps after the first quarter, to `out`, whose other
-// entries are left meaningless.
-void impute(const Context& context, const Network& net, const Matrix& X, int n_sweeps,
-            uint64_t seed, DenseView out);
-
 }  // namespace boltz

@@ -28,6 +28,7 @@ struct Block {
   const float* drift_shares = nullptr;
 
   int width() const { return int(weights.stride); }
+  float base(int unit) const { return base_bias ? base_bias[unit] : 0; }
 
   Matrix columns_of(const Matrix& X) const {
     return X.column_range(first_column, first_column + size);
@@ -39,6 +40,10 @@ struct Block {
 
   Range site(int unit) const {
     return std::visit([&](const auto& type) { return type.site(unit); }, units);
+  }
+
+  bool lacks_groups(const Row& row) const {
+    return std::visit([&](const auto& type) { return type.lacks_groups(row); }, units);
   }
 
   float drift_share(const Row& row) const {

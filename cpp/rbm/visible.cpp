@@ -1,14 +1,6 @@
 #include "rbm/visible.hpp"
 
 namespace boltz {
-namespace {
-
-void add_means_of(const auto& units, Inputs in, float* totals) {
-  units.to_means(in);
-  for (int k = 0; k < in.size(); ++k) totals[in.begin + k] += in.values[k];
-}
-
-}  // namespace
 
 template <class Visit>
 void VisibleConditional::by_tiles(Condition condition, int n_shards, Key key, bool rounds,
@@ -87,7 +79,7 @@ void VisibleConditional::sample_screened(const auto& units, Condition condition,
   });
 }
 
-void VisibleConditional::sample(Condition condition, Key key, States& out, DenseView means) {
+void VisibleConditional::sample(Condition condition, Key key, States& out) {
   const int n_shards = count_shards(context_, n_tiles());
   rows_.reset(n_shards, condition.hidden.size());
   const auto screened = [&]<class Type>(const Type& units) {
@@ -95,13 +87,12 @@ void VisibleConditional::sample(Condition condition, Key key, States& out, Dense
     return Type::kScreenable;
   };
   // Rounding and transposing must be spread over enough rows and hidden units.
-  const bool may_screen = !means.data && !condition.groups && condition.hidden.is_binary &&
+  const bool may_screen = !condition.groups && condition.hidden.is_binary &&
                           condition.hidden.size() >= 32 && block_.width() > 32;
   if (may_screen && std::visit(screened, block_.units)) return rows_.join(context_, block_, out);
   for_each_run(condition, n_shards, key,
                [&](const auto& units, Place at, Inputs in, Random& random) {
                  units.sample(in, random, rows_[at]);
-                 if (means.data) add_means_of(units, in, means[at.row]);
                });
   rows_.join(context_, block_, out);
 }
@@ -109,7 +100,8 @@ void VisibleConditional::sample(Condition condition, Key key, States& out, Dense
 void VisibleConditional::add_means(Condition condition, DenseView means) {
   for_each_run(condition, count_shards(context_, n_tiles()), Key(0),
                [&](const auto& units, Place at, Inputs in, Random&) {
-                 add_means_of(units, in, means[at.row]);
+                 units.to_means(in);
+                 for (int k = 0; k < in.size(); ++k) means[at.row][in.begin + k] += in.values[k];
                });
 }
 

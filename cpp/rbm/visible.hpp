@@ -10,8 +10,7 @@ class VisibleConditional {
   VisibleConditional(const Context& context, const Block& block)
       : context_(context), block_(block), tiles_(cut_tiles(block)), scratch_(context) {}
 
-  // Also adds each unit's mean to `means`, if that is given.
-  void sample(Condition condition, Key key, States& out, DenseView means = {});
+  void sample(Condition condition, Key key, States& out);
 
   void add_means(Condition condition, DenseView means);
 

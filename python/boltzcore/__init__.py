@@ -5,6 +5,7 @@ from ._diagnosis.report import Diagnosis
 from ._encoder.what_where import WhatWhereEncoder
 from ._models.classifier import RBMClassifier
 from ._models.dbn import DBN, DBNClassifier
+from ._models.mixed import MixedRBM, RBMImputer
 from ._models.rbm import BernoulliRBM, GaussianRBM, SoftmaxRBM
 from ._models.recommender import RBMRecommender
 from ._pairwise.boltzmann import BoltzmannMachine
@@ -24,7 +25,9 @@ __all__ = [
     "GaussianRBM",
     "HopfieldNetwork",
     "IsingModel",
+    "MixedRBM",
     "RBMClassifier",
+    "RBMImputer",
     "RBMRecommender",
     "SoftmaxRBM",
     "WhatWhereEncoder",

@@ -20,7 +20,7 @@ def test_gaussian_units_with_a_learned_precision_and_another_shift(precision):
     oracle, rng = random_oracle("gaussian", strength=3), np.random.default_rng(0)
     model, deviation = oracle.model(random_state=0), np.sqrt(oracle.variance)
     arrays = oracle.b + deviation, deviation * np.sqrt(precision), np.full(7, precision)
-    units = GaussianUnits(7, *(x.astype(np.float32) for x in arrays))
+    units = GaussianUnits(7, *(x.astype(np.float32) for x in arrays), np.zeros(7))
     give_parameters(model, [units], public_parameters(model._rbm.network))
     V, H = oracle.exact_samples(30_000, rng), oracle.all_hidden()
     assert_allclose(model.inverse_transform(H), oracle.means(H), atol=1e-4)

@@ -5,7 +5,9 @@
 #include "owned_network.hpp"
 #include "rbm/classes.hpp"
 #include "rbm/infer.hpp"
+#include "rbm/marginals.hpp"
 #include "rbm/partition.hpp"
+#include "rbm/pseudo_likelihood.hpp"
 
 using namespace boltz;
 
@@ -190,10 +192,23 @@ std::vector<double> exercise(Kind kind, int n_visible, int n_hidden, int n_level
   } else {
     pseudo_likelihood(context, net, X, {}, &out[0], &out[X.n_rows]);
     anneal(context, net, nullptr, 3, Key(0), std::span(out).last(5));
-    std::vector<float> means(X.n_rows * n_features);
-    impute(context, net, X, 2, 0, {means.data(), n_features});
-    out.insert(out.end(), means.begin(), means.end());
   }
+
+  // Rows with more and more holes, of which the first are few enough to enumerate.
+  std::vector<float> cells(6 * n_features);
+  for (int k = 0; k < int(cells.size()); ++k)
+    cells[k] = k % n_features < k / n_features * 3 ? NAN : 0;
+  const Matrix holed{
+      6, n_features, Type::kF32, reinterpret_cast<const char*>(cells.data()), 4 * n_features, 4};
+  const Effort effort{.least_runs = 2, .most_runs = 2, .n_cooling = 2, .most_cooling = 4};
+  for (bool with_means : {false, true}) {
+    const std::vector<float> values = fill_holes(context, net, holed, nullptr, effort, with_means);
+    out.insert(out.end(), values.begin(), values.end());
+  }
+  double figures[18];
+  marginal_energies(context, net, holed, effort, figures);
+  pseudo_likelihood(context, net, holed, {.effort = effort}, figures + 12, nullptr);
+  out.insert(out.end(), figures, figures + 18);
   out.insert(out.end(), net.weights[0], net.weights[n_visible]);
   return out;
 }

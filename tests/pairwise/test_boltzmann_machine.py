@@ -65,7 +65,7 @@ def test_the_phases_differ_by_the_gradient(algorithm, anneal_from):
     differences = []
     for seed in range(100):
         settings = Settings(2, algorithm, 400, 40, anneal_from, 0, 1)
-        learner = Learner(PARITY, settings, np.random.default_rng(seed))
+        learner = Learner(PARITY, None, settings, np.random.default_rng(seed))
         learner.weights, learner.biases = W, B
         clamped = learner.clamped_phase(learner.next_batch())
         free = learner.free_phase(clamped.means)

@@ -11,9 +11,10 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
 
 import boltzcore as bc
-from boltzcore._engine.rows import NO_CLASS, Rows
+from boltzcore._data.labels import NO_CLASS
+from boltzcore._engine.rows import Rows
 from boltzcore._engine.units import BernoulliUnits, SoftmaxUnits
-from boltzcore._models import rbm_fit
+from boltzcore._models import visible
 from boltzcore._training.epoch import train_steps
 from rbm_oracle import STEP_ERROR, each_schedule, joint_oracle, parameters, plan_of
 from stats import assert_distribution, assert_mean, binary_states, state_index
@@ -36,7 +37,7 @@ class Eager:
         self.path = 0  # the sum of the longest move of each step
         self.sizes, self.model = np.concatenate(plan.step_sizes), model
         self.visible_offset = np.zeros(len(self.b))
-        if model.centered and not training.statistics.has_missing:
+        if model.centered and not training.statistics.mostly_lacks_groups:
             self.visible_offset[: network.n_features] = training.visible_offset
         self.hidden_offset = model.centered * training.hidden_offset[:N_HIDDEN].astype(float)
 
@@ -162,7 +163,7 @@ def test_label_units(
 def test_chains_see_what_is_pending_as_if_it_were_written(model, units, monkeypatch):
     """A call writes the drift and the idle steps out at its end. Large ones change the samples."""
     if units:
-        monkeypatch.setattr(rbm_fit, "units_of", lambda *_: units)
+        monkeypatch.setattr(visible, "units_of", lambda *_: units)
     rng = np.random.default_rng(0)
     X = np.eye(10)[rng.integers(10, size=(120, 6))].reshape(120, -1)
     model.set_params(n_components=N_HIDDEN, learning_rate=0.3, momentum=0.7, weight_decay=0.05)

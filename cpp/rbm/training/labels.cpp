@@ -45,28 +45,37 @@ void LabelStep::set_signal(int r, int label, float scale, float* input, int run,
   std::copy_n(mean, width, input);
 }
 
-void LabelStep::step(const States& chains, DenseView means, std::span<const float> weights) {
+void LabelStep::step(std::span<const WeightedChains> chains) {
   const int width = net_.width();
-  for_each_row(context_, net_.labels().size, (n_runs_ + 40.) * width / 4,
-               [&](int unit, int worker) {
-                 Row runs, on;  // the class's sums; and the chains in which the unit is on
-                 double weight = 0;
-                 for (int run = 0; run < n_runs_; ++run) {
-                   runs.push_back({run * net_.n_classes + unit / net_.units_per_class(), 1});
-                   weight += class_weights_[runs.back().index];
-                 }
-                 for (int c = 0; c < int(weights.size()); ++c) {
-                   if (!has_unit(chains.rows[c], unit)) continue;
-                   on.push_back({c, weights[c]});
-                   weight += weights[c];
-                 }
-                 Dense& signal = scratch_[worker].signal;
-                 signal.resize(1, width);
-                 add_rows(runs, class_signals_, 0, width, from_zero, into(signal.data));
-                 add_rows(on, means, 0, width, from(signal.data), into(signal.data));
-                 learner_.step_label(unit, signal.data, float(weight));
-               });
+  const auto step_unit = [&](int unit, int worker) {
+    Dense& signal = scratch_[worker].signal;
+    signal.resize(1, width);
+    Row terms;  // the class's sums; and then the chains in which the unit is on
+    double weight = 0;
+    for (int run = 0; run < n_runs_; ++run) {
+      terms.push_back({run * net_.n_classes + unit / net_.units_per_class(), 1});
+      weight += class_weights_[terms.back().index];
+    }
+    add_rows(terms, class_signals_, 0, width, from_zero, into(signal.data));
+    for (const auto& [set, weights] : chains) {
+      terms.clear();
+      for (int c = 0; c < int(weights.size()); ++c) {
+        if (!has_unit(set.visible.labels().rows[c], unit)) continue;
+        terms.push_back({c, weights[c]});
+        weight += weights[c];
+      }
+      add_rows(terms, set.input, 0, width, from(signal.data), into(signal.data));
+    }
+    learner_.step_label(unit, signal.data, float(weight));
+  };
+  for_each_row(context_, net_.labels().size, (n_runs_ + 40.) * width / 4, step_unit);
   classes_.update();
+}
+
+int LabelStep::completed(int label, const float* input, double uniform) const {
+  if (label != kNoClass) return label;
+  std::vector<double> posterior(net_.n_classes);
+  return classes_.draw(input, uniform, posterior);
 }
 
 }  // namespace boltz

@@ -1,10 +1,17 @@
 // The part of a classifier's step that depends on the classes.
 #pragma once
 
+#include "rbm/chains.hpp"
 #include "rbm/classes.hpp"
 #include "rbm/training/learner.hpp"
 
 namespace boltz {
+
+// The first of some chains, and the weight of each in a step.
+struct WeightedChains {
+  Chains& chains;
+  std::vector<float> weights = {};
+};
 
 // The objective is discriminative * log p(y | x) + generative * log p(x, y).
 class LabelStep {
@@ -23,8 +30,11 @@ class LabelStep {
   // replaces by their hidden means.
   void set_signals(const Batch& data, std::span<const int32_t> labels, DenseView input);
 
-  // Then steps the label units, given the chains' hidden means and their weights.
-  void step(const States& chains, DenseView means, std::span<const float> weights);
+  // Then steps the label units. The chains' inputs must have given way to their hidden means.
+  void step(std::span<const WeightedChains> chains);
+
+  // A row's label, or else one that is drawn given its hidden input.
+  int completed(int label, const float* input, double uniform) const;
 
  private:
   struct Scratch {

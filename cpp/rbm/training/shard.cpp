@@ -53,7 +53,6 @@ void Pass::visit_tiles(const auto& units, const Shard& shard, Worker& worker) {
     if (!sweeps) continue;
 
     Random random(key_(b)(t));
-    const bool lacks_units = chains_->lacks_units(b);
     rounds ? worker.tile.read(block, tile, worker.rounded) : worker.tile.read(block, tile);
     worker.lists.resize(chains_->size());
     worker.tile.for_each_row(*visit.condition, lists_, {0, chains_->size()},
@@ -61,8 +60,6 @@ void Pass::visit_tiles(const auto& units, const Shard& shard, Worker& worker) {
                                Row& row = visit.samples[{shard.number, chain}];
                                const size_t n_before = row.size();
                                units.sample(in, random, row);
-                               if (lacks_units)
-                                 remove_units(row, chains_->visible.blocks[b].missing[chain]);
                                worker.lists[chain] = std::span(row).subspan(n_before);
                              });
     if (rounds) worker.inputs.add(0, worker.lists, true, worker.rounded, tile.begin);

@@ -17,9 +17,10 @@ class Trainer {
         learner_(learner),
         pass_(context, net, learner, settings.hazards),
         chains_(context, net, settings.hazards),
+        row_chains_(context, net, settings.hazards),
         labels_(context, net, learner, settings.discriminative, settings.generative),
         batches_{Batch(net), Batch(net)} {
-    chains_.keep_missing = !settings.persistent;
+    row_chains_.keep_missing = true;
   }
 
   void start_trust_region(const Matrix& probes, float* share) {
@@ -41,44 +42,56 @@ class Trainer {
   }
 
   ChainState saved_chains() const {
-    ChainState state{chains_.visible.joined_features(net_), std::vector<Row>(chains_.size())};
-    for (int r = 0; r < chains_.size(); ++r) {
+    const Chains& chains = settings_.persistent ? chains_ : row_chains_;
+    ChainState state{chains.visible.joined_features(net_), std::vector<Row>(chains.size())};
+    for (int r = 0; r < chains.size(); ++r) {
       for (int j = 0; j < net_.n_hidden; ++j) {  // at infinite temperature, even the padding is on
-        if (chains_.hidden.values[r][j]) state.hidden[r].push_back({j, 1});
+        if (chains.hidden.values[r][j]) state.hidden[r].push_back({j, 1});
       }
     }
     return state;
   }
 
   void step(TrainingRows rows, int64_t first, int n, uint64_t number) {
-    const int n_chains = run_passes([&] { read(rows, first, n); }, number);
+    const int n_persistent = run_passes([&] { read(rows, first, n); }, number);
     const Key key = Key(settings_.seed)(number)(0);
-    // The chains together weigh as much as the rows. One that started from a row weighs as it does.
-    chain_weights_.resize(n_chains);
-    const float mean_weight = data_->mean_weight();
-    for (int c = 0; c < n_chains; ++c) {
-      const float weight = settings_.persistent ? mean_weight : data_->weight(c);
-      chain_weights_[c] = -settings_.generative * weight / n_chains;
+    // A chain weighs as the row that it started from. The persistent ones share the other rows'.
+    std::vector<WeightedChains> chains;
+    float left = data_->mean_weight();
+    if (!starters_.empty()) chains.push_back({row_chains_});
+    for (const int r : starters_) {
+      chains[0].weights.push_back(-settings_.generative * data_->weight(r) / n);
+      left -= data_->weight(r) / n;
+    }
+    if (n_persistent) {
+      const float weight = -settings_.generative * left / n_persistent;
+      chains.push_back({chains_, std::vector(n_persistent, weight)});
     }
     const float fullness = std::min(1.f, float(n) / settings_.full_step_rows);
-    learner_.begin_step(n + n_chains, fullness * (trust_ ? trust_->share() / first_share_ : 1));
+    learner_.begin_step(n + int(starters_.size()) + n_persistent,
+                        fullness * (trust_ ? trust_->share() / first_share_ : 1));
     // From here on, the inputs give way to the hidden means.
-    for_each_row(context_, n_chains, 2 * net_.width(), [&](int c, int) {
-      set_plain_signal(n + c, chain_weights_[c], chains_.input[c]);
-      if (settings_.n_temperatures == 1)
-        hidden_units::sample_means(net_.width(), chains_.input[c], key(4)(c),
-                                   chains_.hidden.values[c]);
-    });
+    std::vector<Phase> phases{{data_, n}};
+    for (int first_signal = n; const WeightedChains& set : chains) {
+      const int n_chains = int(set.weights.size());
+      for_each_row(context_, n_chains, 2 * net_.width(), [&](int c, int) {
+        set_plain_signal(first_signal + c, set.weights[c], set.chains.input[c]);
+        if (set.chains.betas.empty())
+          hidden_units::sample_means(net_.width(), set.chains.input[c], key(4)(c),
+                                     set.chains.hidden.values[c]);
+      });
+      phases.push_back({&set.chains.visible, n_chains});
+      first_signal += n_chains;
+    }
     if (rows.classes) {
       labels_.set_signals(*data_, classes_, input_);
-      labels_.step(chains_.visible.labels(), chains_.input, chain_weights_);
+      labels_.step(chains);
     } else {
       for_each_row(context_, n, 2 * net_.width(), [&](int r, int) {
         set_plain_signal(r, settings_.generative * data_->weight(r) / n, input_[r]);
       });
     }
-    const Phase phases[] = {{data_, n}, {&chains_.visible, n_chains}};
-    learner_.close_step({phases, n_chains ? 2u : 1u}, key(3));
+    learner_.close_step(phases, key(3));
     learner_.follow(input_, number % 4 == 0);
   }
 
@@ -104,18 +117,33 @@ class Trainer {
     if (trust_) trust_->measure();
   }
 
-  void start_chains_from_data(Key key) {
-    for (int b = 0; b < net_.n_feature_blocks(); ++b) {
-      States& states = chains_.visible.blocks[b];
-      states.rows = data_->blocks[b].rows;
-      states.missing = data_->blocks[b].missing;
-      states.finish(context_, net_.blocks[b]);
+  // Contrastive divergence, for every row or for those that persistent chains cannot stand for.
+  void run_row_chains(Key key) {
+    starters_.clear();
+    for (int r = 0; r < data_->size(); ++r) {
+      if (!settings_.persistent || data_->lacks_groups(net_, r)) starters_.push_back(r);
     }
-    if (net_.n_classes) chains_.visible.set_classes(context_, net_, classes_);
-    chains_.input.resize(data_->size(), net_.width());
-    std::copy(input_[0], input_[data_->size()], chains_.input[0]);
-    add_label_input(context_, net_, chains_.visible, chains_.input);
-    chains_.sample_hidden(key);
+    const int n = int(starters_.size());
+    if (!n) return;
+    for (int b = 0; b < net_.n_feature_blocks(); ++b) {
+      States& states = row_chains_.visible.blocks[b];
+      states.fill(context_, net_.blocks[b], n, 0,
+                  [&](int c) { states.rows[c] = data_->blocks[b].rows[starters_[c]]; });
+    }
+    row_chains_.input.resize(n, net_.width());
+    std::vector<int32_t> classes;
+    for (int c = 0; const int r : starters_) {
+      std::copy_n(input_[r], net_.width(), row_chains_.input[c++]);
+      if (net_.n_classes)
+        classes.push_back(labels_.completed(classes_[r], input_[r], key.uniform(r)));
+    }
+    if (net_.n_classes) row_chains_.visible.set_classes(context_, net_, classes);
+    add_label_input(context_, net_, row_chains_.visible, row_chains_.input);
+    for (int sweep = 0; sweep < settings_.n_sweeps; ++sweep) {
+      row_chains_.sample_hidden(key(sweep)(0));
+      pass_.run({}, &row_chains_, key(sweep)(1));
+      context_.poll();
+    }
   }
 
   // The pool's chains set the modes' weights. The others run for long, and so find mass that the
@@ -130,8 +158,8 @@ class Trainer {
     }
   }
 
-  // Reads the batch, computes its input and moves the chains. Returns how many of those are at the
-  // model's own temperature. They come first.
+  // Reads the batch, computes its input and moves the chains. Returns how many persistent ones are
+  // at the model's own temperature. They come first.
   int run_passes(const auto& read_batch, uint64_t number) {
     const Key key = Key(settings_.seed)(number);
     // Chains that start from rows must wait for those rows' input.
@@ -154,7 +182,8 @@ class Trainer {
       pass_.run(std::vector<Target>{{*data_, input_}});
     }
     if (settings_.generative == 0) return 0;
-    if (!settings_.persistent) start_chains_from_data(key(0));
+    run_row_chains(key(0)(5));
+    if (!settings_.persistent) return 0;
     if (pool_) restart_chains(key(0));
     const int n_chains = chains_.size() / settings_.n_temperatures;
     for (int sweep = 1; sweep <= settings_.n_sweeps; ++sweep) {
@@ -180,7 +209,9 @@ class Trainer {
   const StepSettings& settings_;
   Learner& learner_;
   Pass pass_;
-  Chains chains_;
+  Chains chains_;              // the persistent ones
+  Chains row_chains_;          // those that start from a row
+  std::vector<int> starters_;  // and these rows
   LabelStep labels_;
   std::optional<PoolBatch> pool_;
   std::optional<TrustRegion> trust_;
@@ -188,7 +219,6 @@ class Trainer {
   Batch batches_[2];       // a pass reads the rows of two steps
   Batch* data_ = batches_;
   std::vector<int32_t> classes_;
-  std::vector<float> chain_weights_;
   Dense input_;  // of the data, from its features
 };
 

@@ -17,14 +17,14 @@ struct StepSettings {
   int batch_size = 100;
   int full_step_rows = 1;  // a batch of fewer rows takes that share of a step
   int n_sweeps = 1;
-  bool persistent = true;  // otherwise chains start from each batch, and lack what it lacks
+  bool persistent = true;  // otherwise chains start from each batch
   int n_temperatures = 1;  // above 1, persistent chains are tempered
   Hazards hazards;
   uint64_t seed = 0, first_step = 0;
 };
 
-// A feature that is missing from a row takes no part in its energy or gradient, which needs chains
-// that start from the rows. A missing label is summed over.
+// A group that a row lacks takes no part in its energy or gradient, so such a row always has a
+// chain that starts from it, and lacks the same. A missing label is summed over.
 struct TrainingRows {
   const Matrix& X;
   std::span<const int64_t> order;    // the rows to visit

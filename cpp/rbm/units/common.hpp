@@ -52,6 +52,8 @@ struct UnitDefaults {
   // Turns a row of the data into the engine's values, in place.
   void prepare(Row&, int) const {}
 
+  float to_data(Entry unit) const { return unit.value; }
+
   double own_energy(const Row&) const { return 0; }
 
   // What a step of 1 in the engine's value is in the data's own units.

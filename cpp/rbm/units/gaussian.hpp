@@ -20,9 +20,11 @@ struct Gaussian : UnitDefaults {
     row.resize(n_units);
     for (int i = n_units - 1; i >= 0; --i) {
       const float value = k >= 0 && row[k].index == i ? row[k--].value : 0;
-      row[i] = {i, (value - shift[i]) / scale[i]};
+      row[i] = {i, std::clamp((value - shift[i]) / scale[i], -1e30f, 1e30f)};  // keeps NaN
     }
   }
+
+  float to_data(Entry unit) const { return unit.value * scale[unit.index] + shift[unit.index]; }
 
   float unit_length(int unit) const { return scale[unit]; }
 

@@ -10,6 +10,10 @@ namespace boltz::hidden_units {
 
 inline Floats mean(Floats input) { return sigmoid(input); }
 
+// An input that is cut off where its unit has long been saturated. Beside a huge one, such as an
+// outlier's, any further term would be lost to rounding.
+inline Floats bounded(Floats input) { return max(broadcast(-1e3f), min(input, broadcast(1e3f))); }
+
 // log sum_h exp(h . input) over `width` units, where input(j) is the vector from unit j on.
 template <class Input>
 double log_normalizer(int width, Input&& input) {

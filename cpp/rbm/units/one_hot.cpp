@@ -8,7 +8,8 @@ namespace boltz {
 OneHotReport check_one_hot(const Context& context, const Matrix& X,
                            std::span<const int32_t> starts) {
   const Softmax units{{}, starts};
-  std::vector<OneHotReport> parts(kScanParts);
+  OneHotReport report{std::vector<uint8_t>(X.n_rows)};
+  std::vector<Position> invalid(kScanParts);
   scan(context, X, {}, kScanParts, [&](int part, int64_t r, const Row& row) {
     size_t n_present = 0;
     for (size_t k = 0; k < row.size();) {
@@ -20,17 +21,13 @@ OneHotReport check_one_hot(const Context& context, const Matrix& X,
       if (n_entries == 1 && starts_with_one) {
         ++n_present;
       } else if (n_nan < group.size()) {
-        keep_first(parts[part].first_invalid, {r, group.begin});
+        keep_first(invalid[part], {r, group.begin});
       }
     }
-    if (n_present + 1 < starts.size()) parts[part].any_missing = true;
+    report.lacks_groups[r] = n_present + 1 < starts.size();
   });
-  OneHotReport all;
-  for (const OneHotReport& part : parts) {
-    all.any_missing |= part.any_missing;
-    keep_first(all.first_invalid, part.first_invalid);
-  }
-  return all;
+  for (const Position first : invalid) keep_first(report.first_invalid, first);
+  return report;
 }
 
 }  // namespace boltz

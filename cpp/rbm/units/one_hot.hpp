@@ -6,8 +6,8 @@
 namespace boltz {
 
 struct OneHotReport {
-  bool any_missing = false;  // a group is all zeros or all NaN
-  Position first_invalid;    // a group that is neither missing nor one-hot
+  std::vector<uint8_t> lacks_groups;  // for each row
+  Position first_invalid;             // a group that is neither missing nor one-hot
 };
 
 OneHotReport check_one_hot(const Context& context, const Matrix& X,

@@ -11,13 +11,18 @@ class Features:
     """Those of a fit to come. They are kept on a stand-in for the model, until the fit begins."""
 
     def __init__(self, model: Any, X: Any, *, is_warm: bool) -> None:
-        """`X` is a data frame, or has been through `check_matrix`."""
+        """`X` has been checked to be a table."""
         self.stand_in = object.__new__(type(model))
         vars(self.stand_in).update(vars(model))
         validate_data(self.stand_in, X, reset=not is_warm, skip_check_array=True)
 
+    @property
+    def columns(self) -> list[str]:
+        """Empty if they have no names."""
+        return list(getattr(self.stand_in, "feature_names_in_", []))
+
     def names(self) -> str:
-        return repr(list(getattr(self.stand_in, "feature_names_in_", [])))
+        return repr(self.columns)
 
     def give_to(self, model: Any) -> None:
         model.n_features_in_ = self.stand_in.n_features_in_

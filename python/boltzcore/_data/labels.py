@@ -9,6 +9,8 @@ from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from .._warnings import warn
 
+NO_CLASS = -1  # the class number of a row whose label is missing
+
 
 def as_vector(y: Any, dtype: type | None = None) -> np.ndarray:
     vector = column_or_1d(y, dtype=dtype)
@@ -26,16 +28,47 @@ def positions(keys: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.array([place.get(key, -1) for key in keys.tolist()], int)
 
 
-def check_labels(y: Any, name: str = "y") -> np.ndarray:
+def check_labels(y: Any, name: str = "y", unlabeled: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """The labels of the rows that have one, and a mask of those rows."""
     if y is None:
         raise ValueError(
             f"a classifier requires {name} to be passed, but the target {name} is None"
         )
+    if unlabeled is not None and not np.isscalar(unlabeled):
+        raise ValueError(f"unlabeled must be one value of y, such as -1 or NaN, got {unlabeled!r}")
+    marks_nan = unlabeled != unlabeled
     if hasattr(y, "isna") and np.any(y.isna()):
-        raise ValueError(f"{name} contains NaN or NA: every row needs a label")
-    labels = as_vector(y)
+        if not marks_nan:
+            raise ValueError(
+                f"{name} contains NaN or NA: every row needs a label, unless unlabeled=np.nan"
+            )
+        y = y.astype(object).where(y.notna(), None)
+    if unlabeled is None:
+        labels = as_vector(y)
+        has_label = np.ones(len(labels), bool)
+    else:  # beside strings, NumPy turns a number into one
+        values = as_vector(y).tolist()
+        is_mark = (x is None or x != x if marks_nan else x == unlabeled for x in values)
+        has_label = ~np.fromiter(is_mark, bool) & [x != str(unlabeled) for x in values]
+        labels = _narrowed([x for x, has in zip(values, has_label, strict=True) if has])
     assert_all_finite(labels, input_name=name)
-    return labels
+    return labels, has_label
+
+
+def _narrowed(labels: list[Any]) -> np.ndarray:
+    """In their own type, now that the mark of the unlabelled rows is not among them."""
+    return np.array(labels, object if len({isinstance(x, str) for x in labels}) > 1 else None)
+
+
+def check_same_kind(labels: np.ndarray, classes: np.ndarray, name: str = "y") -> None:
+    """No string equals a number, so every prediction would count as wrong."""
+    own = classes.tolist()[0]
+    for label in set(labels.tolist()):
+        if isinstance(label, str) != isinstance(own, str):
+            raise ValueError(
+                f"{name} must have labels of the fit's type, {type(own).__name__}, got the "
+                f"{type(label).__name__} {label!r}"
+            )
 
 
 def distinct_labels(labels: np.ndarray, name: str) -> np.ndarray:
@@ -47,6 +80,8 @@ def distinct_labels(labels: np.ndarray, name: str) -> np.ndarray:
 
 
 def find_classes(labels: np.ndarray) -> np.ndarray:
+    if not len(labels):
+        raise ValueError("y must have a label for some row, got only the value of unlabeled")
     classes = distinct_labels(labels, "y")
     # Floats that repeat are labels. Floats that do not are a regression target, passed by mistake.
     if labels.dtype.kind == "f" and 2 * len(classes) > len(labels):
@@ -73,5 +108,5 @@ def held_out(classes: np.ndarray | None, n_rows: int, fraction: float) -> np.nda
     if classes is None:
         return np.random.default_rng(0).permutation(is_held)
     by_class = np.argsort(classes, kind="stable")
-    is_held &= np.diff(classes[by_class], prepend=-1) == 0
+    is_held &= np.diff(classes[by_class], prepend=NO_CLASS - 1) == 0
     return is_held[np.argsort(by_class)]

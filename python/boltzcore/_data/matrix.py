@@ -25,9 +25,15 @@ def check_matrix(X: MatrixLike, name: str = "X") -> Any:
         X = X.sparse.to_coo()
     if sp.issparse(X) and X.format != "csr":
         X = _to_csr(X, name)
-    X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
+    try:
+        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
+    except (ValueError, TypeError):
+        _refuse_text(X, name)
+        raise
     if X.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold bool, integer or float values, got type {X.dtype}")
+    if X.dtype.kind == "O":
+        _refuse_text(X, name)
     if X.dtype.kind == "O" or X.dtype.itemsize > 8 or not X.dtype.isnative:
         X = X.astype(np.float64)
     return X
@@ -42,6 +48,36 @@ def view(X: Any, name: str = "X") -> Matrix:
         return Matrix(X.data, indices, indptr, *X.shape)
     except ValueError as error:
         raise ValueError(f"{name} is not a valid matrix: {error}") from None
+
+
+def dense(X: Any, name: str) -> np.ndarray:
+    """A result of `check_matrix` as an array, which is no copy if it is one."""
+    view(X, name)  # checks the indices that SciPy would trust
+    return X.toarray() if sp.issparse(X) else X
+
+
+def check_mask(missing: MatrixLike, shape: tuple[int, ...]) -> np.ndarray:
+    mask = dense(check_matrix(missing, "missing"), "missing")
+    if mask.shape != shape or np.any((mask != 0) & (mask != 1)):
+        raise ValueError(
+            f"missing must be a boolean mask of X's shape {shape}, got {mask.dtype} values "
+            f"of shape {mask.shape}"
+        )
+    return mask.astype(bool)
+
+
+def _refuse_text(X: Any, name: str) -> None:
+    cells: Any = np.empty(0) if sp.issparse(X) else np.asarray(X, object)
+    if cells.ndim != 2:
+        return
+    for title, column in zip(getattr(X, "columns", range(cells.shape[1])), cells.T, strict=True):
+        try:
+            np.array([x for x in column if isinstance(x, str)], np.float64)
+        except ValueError as error:
+            raise ValueError(
+                f"column {title!r} of {name} holds strings, and must hold numbers ({error}). "
+                "MixedRBM, RBMImputer and RBMClassifier(visible='mixed') take categories"
+            ) from None
 
 
 def _to_csr(X: Any, name: str) -> Any:

@@ -14,7 +14,7 @@ from .._checks import check_choice
 from .._data.matrix import view
 from .._memory import check_memory
 from .._warnings import warn
-from . import sampling
+from . import holes, sampling
 from .inference import energies, energy_offset
 from .network import Network
 from .rows import Rows
@@ -69,6 +69,7 @@ def log_partition(
         raise ValueError("method='reverse_ais' needs X, the rows that its runs start from")
     if rows is not None:
         statistics = rows.statistics(n_threads)
+        rows = holes.completed(network, rows, seed, n_threads)
         blocks = [
             replace(
                 block,

@@ -3,8 +3,10 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from .. import _core
 from .units import Units
@@ -37,6 +39,15 @@ def column_ranges(units: Sequence[Units]) -> Iterator[slice]:
     for size in (block.size for block in units):
         yield slice(first, first + size)
         first += size
+
+
+def origin_of(units: Sequence[Units]) -> np.ndarray | None:
+    """What is taken from each column before the engine sees it, if any loses anything."""
+    origins = [block.far_origin() for block in units]
+    if all(origin is None for origin in origins):
+        return None
+    pairs = zip(units, origins, strict=True)
+    return np.concatenate([np.zeros(block.size) if x is None else x for block, x in pairs])
 
 
 @dataclass(eq=False)
@@ -107,7 +118,20 @@ class Network:
             block.units.to_data(values[:, columns])
         return values
 
+    def from_origin(self, values: Any) -> Any:
+        """Rows in the data's own units, with its origin back. Far from 0, they are float64."""
+        return moved(values, origin_of(self.feature_units))
+
 
 def joined(arrays: Sequence[np.ndarray]) -> np.ndarray:
     """The arrays of several blocks as one, which is no copy if there is just one."""
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def moved(X: Any, change: np.ndarray | None) -> Any:
+    """X with `change` added to each row, and as sparse as it can stay."""
+    if change is None:
+        return X
+    if sp.issparse(X):
+        return X + sp.kron(np.ones((X.shape[0], 1)), sp.csr_array(change[None]), "csr")
+    return X + change

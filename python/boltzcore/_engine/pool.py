@@ -13,6 +13,7 @@ from scipy.special import softmax
 
 from .. import _core
 from .._data.matrix import Matrix, view
+from .._data.weights import resample
 from .._storage.state import State, check_array
 from . import sampling
 from .network import Network
@@ -97,12 +98,6 @@ def evened(log_weights: np.ndarray) -> np.ndarray:
     while effective_share(weights := softmax(log_weights)) < LEAST_SHARE:
         log_weights = 0.8 * log_weights
     return weights
-
-
-def resample(weights: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
-    """`n` positions in order. Any run of neighbours gets its share of them, to within one."""
-    points = (rng.random() + np.arange(n)) / n * weights.sum()
-    return np.searchsorted(np.cumsum(weights)[:-1], points, side="right")
 
 
 def _free_energies(network: Network, rows: sp.csr_array, n_threads: int) -> np.ndarray:

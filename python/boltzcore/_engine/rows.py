@@ -11,13 +11,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from .. import _core
+from .._data.labels import NO_CLASS
 from .._data.matrix import Matrix, view
 from .._data.statistics import ColumnStatistics
+from .._data.weights import n_visits
 from .._memory import check_memory
-from .network import Network, column_ranges
+from .network import Network, column_ranges, moved, origin_of
 from .units import Units
-
-NO_CLASS = -1  # the class number of a row whose label is missing
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,12 @@ class Rows:
 
     X: Any
     matrix: Matrix  # the core's view of X
-    numbers: np.ndarray  # which rows of X these are
-    has_missing: bool = False
-    classes: np.ndarray | None = None  # int32, for every row of X
-    weights: np.ndarray | None = None  # float32 with a mean of 1, for every row of X
+    numbers: np.ndarray  # which rows of X these are; a heavy one comes several times
+    has_unknown: bool = False  # X has NaN, which is summed over
+    # For every row of X, unless they are None:
+    lacks_groups: np.ndarray | None = None
+    classes: np.ndarray | None = None  # int32
+    weights: np.ndarray | None = None  # of one visit; float32 and about 1 once they are evened
     below: tuple[Network, ...] = ()
 
     @classmethod
@@ -39,14 +41,24 @@ class Rows:
         return cls(X, matrix, np.arange(matrix.n_rows))
 
     @classmethod
-    def checked(cls, X: Any, name: str, units: Sequence[Units], n_threads: int) -> "Rows":
-        """The same, if the values suit these blocks of units."""
-        rows, has_missing = cls.of(X, name), False
-        for block, (part, part_name) in zip(
-            units, column_parts(rows.matrix, name, units), strict=True
-        ):
-            has_missing |= block.check(part, part_name, n_threads)
-        return replace(rows, has_missing=has_missing)
+    def checked(
+        cls,
+        X: Any,
+        name: str,
+        units: Sequence[Units],
+        n_threads: int,
+        *,
+        marginalizes: bool = False,
+    ) -> "Rows":
+        """The same, less the origin, if the values suit these blocks of units."""
+        rows, gaps = cls.of(X, name), np.array(False)
+        if (origin := origin_of(units)) is not None:
+            rows = cls.of(moved(X, -origin), name)
+        for block, (part, title) in zip(units, column_parts(rows.matrix, name, units), strict=True):
+            gaps = gaps | block.check(part, title, n_threads, allow_nan=marginalizes)
+        if not gaps.any():
+            return rows
+        return replace(rows, has_unknown=True) if marginalizes else replace(rows, lacks_groups=gaps)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -54,8 +66,48 @@ class Rows:
     def subset(self, positions: np.ndarray | slice) -> "Rows":
         return replace(self, numbers=self.numbers[positions])
 
+    def own(self, values: np.ndarray) -> np.ndarray:
+        """Of an array with a value for every row of X."""
+        return values[self.numbers]
+
+    def own_weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weights is None else self.own(self.weights).astype(float)
+
+    def evened(self, visit_weight: float) -> "Rows":
+        """Each row comes as many times as its weight holds this one, with the rest as its own."""
+        if self.weights is None and visit_weight == 1:
+            return self
+        weights = np.zeros(self.matrix.n_rows)
+        weights[self.numbers] = self.own_weights() / visit_weight
+        counts = n_visits(weights)
+        numbers = np.repeat(self.numbers, self.own(counts))
+        left = (weights / np.maximum(counts, 1)).astype(np.float32)
+        return replace(self, numbers=numbers, weights=None if np.all(left[numbers] == 1) else left)
+
     def evenly_spaced(self, n: int) -> "Rows":
-        return self.subset(np.linspace(0, len(self) - 1, min(n, len(self))).astype(int))
+        """By their weights, so that those which are taken need none."""
+        n = min(n, len(self))
+        if self.weights is None:
+            return self.subset(np.linspace(0, len(self) - 1, n).astype(int))
+        return self._at_shares((np.arange(n) + 0.5) / n)
+
+    def drawn(self, n: int, rng: np.random.Generator) -> "Rows":
+        """The same at random, and with replacement."""
+        if self.weights is None:
+            return self.subset(rng.integers(len(self), size=n))
+        return self._at_shares(rng.random(n))
+
+    def _at_shares(self, shares: np.ndarray) -> "Rows":
+        ends = np.cumsum(self.own_weights())
+        positions = np.searchsorted(ends[:-1], shares * ends[-1], side="right")
+        return replace(self.subset(positions), weights=None)
+
+    def whole(self) -> "Rows":
+        """Those that lack no group."""
+        return self if self.lacks_groups is None else self.subset(~self.own(self.lacks_groups))
+
+    def labelled(self) -> "Rows":
+        return self if self.classes is None else self.subset(self.own(self.classes) != NO_CLASS)
 
     def slices(self, multiple_of: int = 1) -> Iterator["Rows"]:
         """The rows, in runs short enough to hold densely at any layer."""
@@ -68,11 +120,10 @@ class Rows:
         """A copy of just these rows, as the layer above sees them."""
         X = self.X[self.numbers]
         for network in self.below:
-            X = _core.infer.hidden_probabilities(network, view(X), n_threads)
-        classes, weights = (
-            None if x is None else x[self.numbers] for x in (self.classes, self.weights)
-        )
-        return Rows(X, view(X), np.arange(len(self)), self.has_missing, classes, weights)
+            X = _core.infer.hidden_probabilities(network, view(X), None, n_threads)
+        by_row = self.lacks_groups, self.classes, self.weights
+        own = (None if values is None else self.own(values) for values in by_row)
+        return Rows(X, view(X), np.arange(len(self)), self.has_unknown, *own)  # type: ignore[arg-type]
 
     def as_csr(self) -> sp.csr_array:
         """A float32 copy of these rows of X."""
@@ -86,17 +137,24 @@ class Rows:
             yield self
 
     def statistics(self, n_threads: int) -> ColumnStatistics:
-        parts = (
-            ColumnStatistics.measure(
-                rows.matrix, rows.numbers, n_threads, has_missing=self.has_missing
-            )
-            for rows in self.chunks(n_threads)
+        return reduce(add, (rows._measured(n_threads) for rows in self.chunks(n_threads)))
+
+    def _measured(self, n_threads: int) -> ColumnStatistics:
+        sums, squares, highest, lowest, unknown = _core.statistics.column_statistics(
+            self.matrix, self.numbers, self.weights, n_threads
+        ).reshape(5, -1)
+        counts = np.maximum(self.own_weights().sum() - self.has_unknown * unknown, 0)
+        lacking, unlabelled = (1 - len(x) / len(self) for x in (self.whole(), self.labelled()))
+        return ColumnStatistics(
+            len(self), sums, squares, highest, lowest, counts, lacking, unlabelled
         )
-        return reduce(add, parts)
 
     def class_counts(self, n_classes: int) -> np.ndarray:
-        classes = np.empty(0, int) if self.classes is None else self.classes[self.numbers]
-        return np.bincount(classes[classes != NO_CLASS], minlength=n_classes)
+        """The weight of each class."""
+        if self.classes is None:
+            return np.zeros(n_classes)
+        rows = self.labelled()
+        return np.bincount(rows.own(self.classes), rows.own_weights(), n_classes).astype(float)
 
 
 def column_parts(X: Matrix, name: str, units: Sequence[Units]) -> Iterator[tuple[Matrix, str]]:
@@ -119,10 +177,9 @@ def stacked(slices: Iterable[np.ndarray], n_rows: int) -> np.ndarray:
 
 
 def digest(parts: Iterable[Rows | None], names: str, n_threads: int) -> str:
-    """A hash of the data of a fit. `names` says what its columns and class numbers stand for."""
+    """A hash of the data of a fit. `names` tells the rest, such as what its columns stand for."""
     total = hashlib.sha256(names.encode(errors="replace"))
     for rows in filter(None, parts):
         total.update(_core.statistics.digest(rows.matrix, n_threads).to_bytes(8, "little"))
-        for array in (rows.classes, rows.weights):
-            total.update(b"" if array is None else array.tobytes())
+        total.update(b"" if rows.classes is None else rows.classes.tobytes())
     return total.hexdigest()

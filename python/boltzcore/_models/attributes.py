@@ -18,7 +18,8 @@ from .._engine.parameters import (
 from .._guard import changing
 from .._storage.state import is_fitted
 from .._training.state import FittedRBM
-from .fitted import give_parameters, units_of, waiting_parameters
+from .fitted import give_parameters, waiting_parameters
+from .visible import units_of
 
 _AXES = {
     WEIGHTS: ("n_components", "n_features"),
@@ -95,7 +96,9 @@ class Parameter(_Attribute):
                 )
             elif whole := _whole_set(present | given):
                 n_features = len(whole[VISIBLE_BIAS])
-                keeps_units = present and n_features == model.n_features_in_
+                keeps_units = (
+                    present and n_features == model._rbm.network.n_features and not model._table
+                )
                 units = (
                     model._rbm.network.feature_units if keeps_units else units_of(model, n_features)
                 )

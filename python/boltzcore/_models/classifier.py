@@ -9,10 +9,10 @@ from sklearn.base import ClassifierMixin
 
 from .._checks import check_int
 from .._data.labels import check_labels, class_numbers, distinct_labels
-from .._data.matrix import MatrixLike, view
+from .._data.matrix import MatrixLike
 from .._diagnosis.report import Diagnosis
-from .._engine import inference, sampling
-from .._engine.rows import Rows, stacked
+from .._engine import holes, inference, sampling
+from .._engine.rows import Rows
 from .._guard import changes, reads
 from .._runtime import Seed
 from .._storage.model_file import FilePath
@@ -20,13 +20,13 @@ from .._storage.saving import loadable
 from .._storage.state import is_fitted
 from .._training.loop import Callback, run_fit
 from .._training.streams import VOTES
-from . import drawing, fitted
+from . import drawing, fitted, predicting
 from .attributes import Parameter, RBMField
 from .estimator import Estimator
 from .examination import diagnose
-from .fitted import complete_rows, rbm_of, rows_for
-from .prediction import accuracy, most_probable
+from .fitted import rbm_of
 from .rbm_fit import PartialFit, RBMFit, arguments_of, check_data, starts_warm
+from .visible import as_output, rows_for, whole_rows
 
 
 @loadable
@@ -42,8 +42,13 @@ class RBMClassifier(ClassifierMixin, Estimator):
         Maximise ``log p(y | x) + generative_weight * log p(x, y)``, or one term alone.
     generative_weight : "auto" or float
         "auto" is a small weight, or 0 for values that Bernoulli units cannot produce.
-    visible : {"bernoulli", "gaussian", "softmax"}
-        The features' unit type. "softmax" needs `group_sizes`, as in `SoftmaxRBM`.
+    visible : {"bernoulli", "gaussian", "softmax", "mixed"}
+        The features' unit type. "softmax" needs `group_sizes`, as in `SoftmaxRBM`. "mixed" takes
+        the tables, the missing values and the `column_types` of `MixedRBM`.
+    class_weight : None, "balanced" or dict
+        Multiplies the weight of each row by that of its label. "balanced" evens the classes out.
+    unlabeled : scalar or None
+        The value of y that marks a row without a label, such as -1 or NaN. Such rows teach p(x).
     units_per_class : int
         Above 1, each class has that many independent label units. Generative objective only.
     prediction : {"free_energy", "mean_field", "gibbs"}
@@ -76,6 +81,9 @@ class RBMClassifier(ClassifierMixin, Estimator):
     generative_weight: float | str = "auto"
     visible: str = "bernoulli"
     group_sizes: int | Sequence[int] | None = None
+    column_types: Any = "auto"
+    class_weight: Any = None
+    unlabeled: Any = None
     units_per_class: int = 1
     prediction: str = "free_energy"
     n_iter_no_change: int = 10
@@ -96,6 +104,7 @@ class RBMClassifier(ClassifierMixin, Estimator):
         self,
         X: MatrixLike,
         y: Any,
+        sample_weight: Any = None,
         *,
         X_val: MatrixLike | None = None,
         y_val: Any = None,
@@ -104,45 +113,40 @@ class RBMClassifier(ClassifierMixin, Estimator):
     ) -> "RBMClassifier":
         """Train on X, of shape (n_samples, n_features), and one label of any type for each row.
 
-        `callback` and `checkpoint` are as in `BernoulliRBM.fit`.
+        `sample_weight`, `callback` and `checkpoint` are as in `BernoulliRBM.fit`.
         """
         arguments, is_warm = arguments_of(self), starts_warm(self)
-        data = check_data(self, arguments, X, X_val, is_warm=is_warm)
-        data = data.labelled(y, y_val, self.classes_ if is_warm else None).split(arguments)
+        data = check_data(self, arguments, X, X_val, sample_weight, is_warm=is_warm)
+        data = data.labelled(self, y, y_val, self.classes_ if is_warm else None).for_fit(arguments)
         run_fit(self, RBMFit.planned(self, arguments, data, is_warm=is_warm), callback, checkpoint)
         return self
 
     @changes
-    def partial_fit(self, X: MatrixLike, y: Any, classes: Any = None) -> "RBMClassifier":
+    def partial_fit(
+        self, X: MatrixLike, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> "RBMClassifier":
         """Make one pass over X in mini-batches. The first call needs all the `classes`."""
         arguments = arguments_of(self)
-        data = check_data(self, arguments, X, None, is_warm=is_fitted(self))
-        data = data.labelled(y, classes=self._classes_of_stream(classes))
+        if str(self.class_weight) == "balanced":
+            raise ValueError(
+                "class_weight must be None or a dict in partial_fit, which does not see every "
+                "label, got 'balanced'"
+            )
+        data = check_data(self, arguments, X, None, sample_weight, is_warm=is_fitted(self))
+        data = data.labelled(self, y, classes=self._classes_of_stream(classes))
         run_fit(self, PartialFit.of_chunk(self, arguments, data))
         return self
 
     @reads
     def transform(self, X: MatrixLike) -> np.ndarray:
         """The probability that each hidden unit is on, of shape (n_samples, n_components)."""
-        return inference.hidden_means(rbm_of(self).network, rows_for(self, X).matrix, self._threads)
+        return inference.hidden_means(rbm_of(self).network, rows_for(self, X), self._threads)
 
-    @reads
-    def predict_proba(self, X: MatrixLike) -> np.ndarray:
-        """The probability of each class, of shape (n_samples, n_classes)."""
-        rows = rows_for(self, X)
-        return stacked(self._probabilities(rows), len(rows))
-
-    @reads
-    def predict(self, X: MatrixLike) -> np.ndarray:
-        """The most probable label of each row."""
-        predicted = most_probable(self._probabilities(rows_for(self, X)))
-        return self.classes_[predicted]
-
-    @reads
-    def score(self, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. Unlike scikit-learn's metrics, it takes labels that are fractions."""
-        predicted = most_probable(self._probabilities(rows_for(self, X)))
-        return accuracy(predicted, y, self.classes_, sample_weight)
+    predict = predicting.predict
+    predict_proba = predicting.predict_proba
+    predict_log_proba = predicting.predict_log_proba
+    decision_function = predicting.decision_function
+    score = predicting.score
 
     @reads
     def reconstruct(
@@ -150,12 +154,12 @@ class RBMClassifier(ClassifierMixin, Estimator):
     ) -> np.ndarray:
         """The features' means after `n_sweeps` sweeps from each row, with the label left free."""
         network, rows = rbm_of(self).network, rows_for(self, X)
-        matrix = rows.matrix
         if check_int("n_sweeps", n_sweeps) > 1:
             seed = self._streams.fresh(random_state)
-            samples = drawing.sweep(network, rows.X, n_sweeps - 1, seed, self._threads)
-            matrix = view(sampling.as_data(network, samples, like=X))
-        return inference.reconstruct(network, matrix, self._threads)
+            starts = holes.completed(network, rows, seed, self._threads).X
+            samples = drawing.sweep(network, starts, n_sweeps - 1, seed, self._threads)
+            rows = Rows.of(sampling.as_data(network, samples, like=X))
+        return as_output(self, inference.reconstruct(network, rows, self._threads))
 
     @reads
     def sample(
@@ -170,12 +174,14 @@ class RBMClassifier(ClassifierMixin, Estimator):
         network, n_sweeps, classes = rbm_of(self).network, check_int("n_sweeps", n_sweeps), None
         n_samples = sampling.check_n_samples(n_samples, network.n_features)
         if y is not None:
-            classes = class_numbers(check_labels([y] if np.ndim(y) == 0 else y), self.classes_)
+            classes = class_numbers(check_labels([y] if np.ndim(y) == 0 else y)[0], self.classes_)
             if len(classes) not in (1, n_samples):
                 raise ValueError(f"y must be one label or {n_samples} of them, got {len(classes)}")
             classes = np.resize(classes, n_samples)
         seed = self._streams.fresh(random_state)
-        return drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads, classes)
+        return as_output(
+            self, drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads, classes)
+        )
 
     @reads
     def diagnose(
@@ -187,17 +193,17 @@ class RBMClassifier(ClassifierMixin, Estimator):
         random_state: Seed = None,
     ) -> Diagnosis:
         """As `BernoulliRBM.diagnose`, for samples of any class."""
-        rows, seed = complete_rows(self, X), self._streams.fresh(random_state)
+        rows, seed = whole_rows(self, X), self._streams.fresh(random_state)
         return diagnose([rbm_of(self)], rows, n_samples, n_sweeps, seed, self._threads)
 
     @property
     def _n_features_out(self) -> int:
         return rbm_of(self).network.n_hidden
 
-    def _probabilities(self, rows: Rows) -> Iterator[np.ndarray]:
-        network, seed = rbm_of(self).network, self._streams.fixed(VOTES)
-        return inference.class_probabilities(
-            network, rows.matrix, self.prediction, seed, self._threads
+    def _log_probabilities(self, X: MatrixLike) -> tuple[int, Iterator[np.ndarray]]:
+        rows, network, seed = rows_for(self, X), rbm_of(self).network, self._streams.fixed(VOTES)
+        return len(rows), inference.class_log_probabilities(
+            network, rows, self.prediction, seed, self._threads
         )
 
     def _classes_of_stream(self, classes: Any) -> np.ndarray:
@@ -208,7 +214,7 @@ class RBMClassifier(ClassifierMixin, Estimator):
                 "classes must list every label on the first call to partial_fit, got None"
             )
         listed = list(classes) if isinstance(classes, Set) else classes
-        listed = distinct_labels(check_labels(listed, "classes"), "classes")
+        listed = distinct_labels(check_labels(listed, "classes", self.unlabeled)[0], "classes")
         if is_fitted(self) and not np.array_equal(listed, self.classes_):
             raise ValueError(
                 f"classes must stay {self.classes_}, as in the first call, got {classes!r}"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import partial
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,13 +24,22 @@ from .._storage.state import State
 from .._training.loop import Callback, run_fit
 from .._training.streams import VOTES, Streams
 from .._training.up_down import descend
+from . import predicting
 from .classifier import RBMClassifier
 from .dbn_fit import DeepFit, DeepProgress, networks_of
 from .estimator import Estimator
 from .examination import diagnose
 from .fitted import common_state, rbm_of, restore_common
-from .prediction import accuracy, most_probable
 from .rbm import BernoulliRBM
+
+WHOLE_NET_ARGUMENTS = {
+    "n_components",
+    "visible",
+    "missing",
+    "class_weight",
+    "unlabeled",
+    "warm_start",
+}
 
 
 @dataclass(eq=False, repr=False)
@@ -90,7 +100,7 @@ class DeepNet(Estimator):
         ]
         for layer, size, own in zip(layers, sizes, overrides, strict=True):
             size = check_int("each of hidden_layer_sizes", size, 1, 2**30)
-            if fixed := own.keys() & {"n_components", "visible", "warm_start"}:
+            if fixed := own.keys() & WHOLE_NET_ARGUMENTS:
                 raise ValueError(f"layer_params cannot set {sorted(fixed)}, got {own!r}")
             layer.set_params(**shared | {"n_components": size, "random_state": None} | own)
             if layer is not layers[-1] and str(layer.n_sweeps) == "auto":
@@ -157,13 +167,14 @@ class DBN(DeepNet):
         self,
         X: MatrixLike,
         y: Any = None,
+        sample_weight: Any = None,
         *,
         X_val: MatrixLike | None = None,
         callback: Callback | None = None,
         checkpoint: FilePath | None = None,
     ) -> "DBN":
         """Train each layer in turn, as in `BernoulliRBM.fit`. Epochs count on across layers."""
-        fit = DeepFit.checked(self, self._new_layers(), X, X_val)
+        fit = DeepFit.checked(self, self._new_layers(), X, X_val, sample_weight)
         run_fit(self, fit.split(), callback, checkpoint)
         return self
 
@@ -201,12 +212,16 @@ class DBNClassifier(ClassifierMixin, DeepNet):
         weights from the recognition weights, which stay in ``layers_``.
     n_fine_tune_iter : int
         Its epochs.
+    class_weight, unlabeled
+        As in `RBMClassifier`. Every layer learns from the unlabelled rows.
     """
 
     hidden_layer_sizes: Sequence[int] = (500, 2000)
     _: KW_ONLY
     fine_tune: bool = False
     n_fine_tune_iter: int = 5
+    class_weight: Any = None
+    unlabeled: Any = None
 
     _fitted_attributes = (*DeepNet._fitted_attributes, "classes_")
 
@@ -215,6 +230,7 @@ class DBNClassifier(ClassifierMixin, DeepNet):
         self,
         X: MatrixLike,
         y: Any,
+        sample_weight: Any = None,
         *,
         X_val: MatrixLike | None = None,
         y_val: Any = None,
@@ -223,32 +239,20 @@ class DBNClassifier(ClassifierMixin, DeepNet):
     ) -> "DBNClassifier":
         """Train each layer in turn, as in `RBMClassifier.fit`. Epochs count on across layers."""
         n_fine_tune_iter = check_int("n_fine_tune_iter", self.n_fine_tune_iter)
-        fit = DeepFit.checked(self, self._new_layers(), X, X_val)
+        fit = DeepFit.checked(self, self._new_layers(), X, X_val, sample_weight)
         fit = replace(
             fit,
-            data=fit.data.labelled(y, y_val, self.classes_ if fit.is_warm else None),
+            data=fit.data.labelled(self, y, y_val, self.classes_ if fit.is_warm else None),
             n_fine_tune_iter=n_fine_tune_iter if check_flag("fine_tune", self.fine_tune) else 0,
         )
         run_fit(self, fit.split(), callback, checkpoint)
         return self
 
-    @reads
-    def predict_proba(self, X: MatrixLike) -> np.ndarray:
-        """The probability of each class, of shape (n_samples, n_classes)."""
-        rows = self._rows_at_top(X)
-        return stacked(self._probabilities(rows), len(rows))
-
-    @reads
-    def predict(self, X: MatrixLike) -> np.ndarray:
-        """The most probable label of each row."""
-        predicted = most_probable(self._probabilities(self._rows_at_top(X)))
-        return self.classes_[predicted]
-
-    @reads
-    def score(self, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:
-        """The accuracy. Unlike scikit-learn's metrics, it takes labels that are fractions."""
-        predicted = most_probable(self._probabilities(self._rows_at_top(X)))
-        return accuracy(predicted, y, self.classes_, sample_weight)
+    predict = predicting.predict
+    predict_proba = predicting.predict_proba
+    predict_log_proba = predicting.predict_log_proba
+    decision_function = predicting.decision_function
+    score = predicting.score
 
     @reads
     def sample(
@@ -263,11 +267,13 @@ class DBNClassifier(ClassifierMixin, DeepNet):
             random_state,
         )
 
-    def _probabilities(self, rows: Rows) -> Iterator[np.ndarray]:
+    def _log_probabilities(self, X: MatrixLike) -> tuple[int, Iterator[np.ndarray]]:
+        rows, n_threads = self._rows_at_top(X), self._threads
         top, prediction = rbm_of(self.layers_[-1]), self.layers_[-1].prediction
         seed = top.streams.fixed(VOTES)
-        for part in rows.slices():
-            matrix = part.gathered(self._threads).matrix
-            yield from inference.class_probabilities(
-                top.network, matrix, prediction, seed, self._threads
+        return len(rows), chain.from_iterable(
+            inference.class_log_probabilities(
+                top.network, part.gathered(n_threads), prediction, seed, n_threads
             )
+            for part in rows.slices()
+        )

@@ -25,8 +25,9 @@ from .._training.streams import PARTS, Streams
 from .._training.up_down import FineTuning, up_down_epoch
 from .._training.watchers import ProgressBar, rbm_stage
 from .fit_data import FitData
-from .fitted import give_rbm, rbm_of, units_of
+from .fitted import give_rbm, rbm_of
 from .rbm_fit import arguments_of, check_same_sizes, starts_warm
+from .visible import units_of
 
 
 @dataclass(eq=False)
@@ -70,7 +71,12 @@ class DeepFit:
 
     @classmethod
     def checked(
-        cls, model: Any, layers: list[Any], X: MatrixLike, X_val: MatrixLike | None
+        cls,
+        model: Any,
+        layers: list[Any],
+        X: MatrixLike,
+        X_val: MatrixLike | None,
+        sample_weight: Any,
     ) -> "DeepFit":
         arguments, is_warm = list(map(arguments_of, layers)), starts_warm(model)
         sizes = [own.n_hidden for own in arguments]
@@ -78,7 +84,7 @@ class DeepFit:
             raise ValueError(f"hidden_layer_sizes must stay {fitted} to train on, got {sizes}")
         n_threads = resolve_threads(model.n_threads)
         data = FitData.checked(
-            model, X, X_val, partial(units_of, layers[0]), n_threads, is_warm=is_warm
+            model, X, X_val, sample_weight, n_threads, is_warm=is_warm, first_layer=layers[0]
         )
         n_bytes = 0.0
         n_inputs = [data.train.matrix.n_columns, *sizes[:-1]]
@@ -93,10 +99,12 @@ class DeepFit:
 
     def split(self) -> "DeepFit":
         """The layers that stop early hold out the same rows, as the highest of them asks."""
-        data = self.data
+        data = whole = self.data.counted(arguments_of(self.new_layers[0]))
         for layer in reversed(self.new_layers):
             data = data.split(arguments_of(layer))
-        return replace(self, data=data, unsplit=self.data.train if data is not self.data else None)
+        return replace(
+            self, data=data.evened(), unsplit=None if data is whole else whole.evened().train
+        )
 
     def begin(self) -> None:
         model, layers = self.model, self.new_layers

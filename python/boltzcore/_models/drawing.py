@@ -6,10 +6,11 @@ from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from .._data.matrix import view
+from .._data.weights import resample
 from .._diagnosis.report import STUCK_REMEDY
 from .._engine import inference, mixing, sampling
 from .._engine.network import Network
-from .._engine.pool import effective_share, evened, resample
+from .._engine.pool import effective_share, evened
 from .._training.state import FittedRBM
 from .._warnings import warn
 

@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from .._runtime import Seed, resolve_threads
 from .._storage import saving
 from .._storage.state import is_fitted
+from .visible import is_mixed
 
 Schedule = float | tuple[float, float]
 
@@ -51,6 +52,10 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.input_tags.string = tags.input_tags.categorical = is_mixed(self)
+        tags.input_tags.allow_nan = (
+            is_mixed(self) or getattr(self, "missing", None) == "marginalize"
+        )
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
 

@@ -4,14 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-import scipy.sparse as sp
 
 from .._checks import check_int
-from .._data.matrix import view
 from .._diagnosis.likeness import FEWEST_ROWS, Likeness, rows_to_compare
 from .._diagnosis.report import Diagnosis, Figure, report
-from .._engine import inference, likelihood, mixing, sampling
-from .._engine.network import Network
+from .._engine import holes, inference, likelihood, mixing, sampling
 from .._engine.rows import Rows
 from .._training import scores
 from .._training.state import FittedRBM
@@ -40,9 +37,11 @@ def diagnose(
     sampling.check_n_samples(n_samples, rows.matrix.n_columns)
     n_sweeps = check_int("n_sweeps", n_sweeps)
     rows = rows.subset(rows_to_compare(rows.X, rng))
+    gains = _gains(layers[0], rows.subset(slice(200)), n_threads)
+    rows = holes.completed(top.network, rows, seed, n_threads)
     samples = descend(drawing.draw(top, n_samples, n_sweeps, seed, n_threads, warns=False))
     likeness = Likeness(rows.as_csr(), samples, rng)
-    figures = _gains(layers[0], rows.subset(slice(200)), n_threads) | likeness.figures()
+    figures = gains | likeness.figures()
 
     below = tuple(rbm.network for rbm in layers[:-1])
     starts = replace(rows, below=below).subset(slice(mixing.N_CHAINS)).gathered(n_threads).X
@@ -50,7 +49,11 @@ def diagnose(
     settled = sampling.as_data(top.network, ends)
     # Samples can take the training rows' classes, so chains need only cross within a class.
     has_shares = top.training and top.training.class_counts.any()
-    classes = _likeliest(top.network, settled, n_threads) if has_shares else None
+    classes = (
+        inference.known_or_likeliest(top.network, Rows.of(settled), n_threads)
+        if has_shares
+        else None
+    )
     memory = drawing.memory(top.network, settled, n_sweeps // 4 + 1, seed ^ 2, n_threads, classes)
     is_weighted = drawing.is_weighted(top, n_threads)  # then the chains need not cross
     figures["memory"] = Figure(
@@ -70,17 +73,9 @@ def diagnose(
 
 def _gains(rbm: FittedRBM, rows: Rows, n_threads: int) -> dict[str, Figure]:
     """In pseudo-likelihood over independent columns: of these rows, and of the training rows."""
-    if rbm.network.n_classes:
-        X = rows.gathered(n_threads).X
-        rows = replace(Rows.of(X), classes=_likeliest(rbm.network, X, n_threads))
     gain = scores.gain(rbm.network, rows, n_threads)
     if not rbm.training or not rbm.training.gain:
         return {"gain": gain}
     own = Figure(*rbm.training.gain)
     lowest = gain.lowest + LEAST_GAIN_SHARE * max(0, own.value)
     return {"training_gain": own, "gain": Figure(gain.value, lowest)}
-
-
-def _likeliest(network: Network, X: np.ndarray | sp.csr_array, n_threads: int) -> np.ndarray:
-    """Each row's class, as the model reads it."""
-    return inference.log_posterior(network, view(X), n_threads).argmax(axis=1).astype(np.int32)

@@ -7,22 +7,16 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import check_choice
-from .._data.features import check_same_features
-from .._data.matrix import MatrixLike
-from .._engine.parameters import (
-    PARAMETER_NAMES,
-    network_of,
-)
-from .._engine.rows import Rows
-from .._engine.units import UNIT_TYPES, Units
-from .._runtime import resolve_seed, resolve_threads
+from .._data.table import Table
+from .._engine.parameters import PARAMETER_NAMES, network_of
+from .._engine.units import Units
+from .._runtime import resolve_seed
 from .._storage.state import State
 from .._training.checkpoint import UnfinishedFit
 from .._training.state import FittedRBM
 from .._training.streams import Streams
 
-FITTED_ATTRIBUTES = ("_rbm", "_unfinished", "n_features_in_")
+FITTED_ATTRIBUTES = ("_rbm", "_table", "_unfinished", "n_features_in_")
 
 
 def rbm_of(model: Any) -> FittedRBM:
@@ -32,6 +26,12 @@ def rbm_of(model: Any) -> FittedRBM:
         shapes = ", ".join(f"{name} {getattr(model, name).shape}" for name in PARAMETER_NAMES)
         raise ValueError(f"the parameters that were assigned do not fit together: {shapes}")
     return model._rbm
+
+
+def table_of(model: Any) -> Table:
+    """That of a fitted model of mixed columns."""
+    check_is_fitted(model)
+    return model._table
 
 
 def waiting_parameters(model: Any) -> dict[str, np.ndarray]:
@@ -44,31 +44,7 @@ def give_rbm(model: Any, rbm: FittedRBM) -> None:
     for name in (*PARAMETER_NAMES, "n_iter_", "history_"):
         vars(model).pop(name, None)
     model._rbm, model._unfinished, model.n_features_in_ = rbm, None, rbm.network.n_features
-
-
-def units_of(model: Any, n_features: int) -> list[Units]:
-    """The blocks of features that the estimator's arguments describe."""
-    name = model.visible if is_classifier(model) else model._unit_type
-    kind = UNIT_TYPES[check_choice("visible", name, UNIT_TYPES)]
-    return [kind.of_size(n_features, getattr(model, "group_sizes", None))]
-
-
-def rows_for(model: Any, X: MatrixLike, name: str = "X") -> Rows:
-    """Checked rows of the features that the estimator has seen."""
-    units = rbm_of(model).network.feature_units
-    return Rows.checked(
-        check_same_features(model, X, name), name, units, resolve_threads(model.n_threads)
-    )
-
-
-def complete_rows(model: Any, X: MatrixLike) -> Rows:
-    rows = rows_for(model, X)
-    if rows.has_missing:
-        raise ValueError(
-            "X has rows with missing groups, and each such row is a model of its own, with its own "
-            "partition function. Pass complete rows; only pseudo_likelihood scores the others"
-        )
-    return rows
+    vars(model).setdefault("_table", None)
 
 
 def give_parameters(model: Any, units: list[Units], parameters: dict[str, np.ndarray]) -> None:
@@ -81,10 +57,12 @@ def give_parameters(model: Any, units: list[Units], parameters: dict[str, np.nda
 
 
 def state_of(model: Any) -> State:
-    return model._rbm.state() | common_state(model)
+    table = {"table": model._table and model._table.state()}
+    return model._rbm.state() | table | common_state(model)
 
 
-def restore_state(model: Any, **state: Any) -> None:
+def restore_state(model: Any, *, table: State | None, **state: Any) -> None:
+    model._table = None if table is None else Table.from_state(**table)
     model._rbm = FittedRBM.from_state(**restore_common(model, **state))
     if (model._rbm.network.n_classes > 0) != is_classifier(model):
         raise ValueError(f"the network does not suit a {type(model).__name__}")

@@ -28,6 +28,8 @@ class BernoulliRBM(RBM):
     ----------
     n_components : int
         Hidden units.
+    missing : {"error", "marginalize"}
+        With "marginalize", NaN means unknown: training and every method sum over it.
     learning_rate : "auto" or schedule
         Multiplies the mean gradient of a batch. "auto" measures how far each step moves the model,
         holds that to a bound, and falls towards 0. A given rate stays as given.
@@ -91,6 +93,9 @@ class BernoulliRBM(RBM):
     (1, 2)
     """
 
+    _: KW_ONLY
+    missing: str = "error"
+
     _unit_type = "bernoulli"
 
     @property
@@ -120,6 +125,7 @@ class GaussianRBM(RBM):
 
     _: KW_ONLY
     learn_variance: bool = True
+    missing: str = "error"
 
     _unit_type = "gaussian"
 
@@ -160,8 +166,8 @@ class SoftmaxRBM(RBM):
 
     A group of all zeros or all NaN is missing: it takes no part in that row's energy or gradient,
     and costs nothing. Every pattern of missing groups is a model of its own, which persistent
-    chains cannot follow, so such data trains by contrastive divergence. The other arguments and
-    the methods are those of `BernoulliRBM`.
+    chains cannot follow, so such a row trains by contrastive divergence. `MixedRBM` sums over a
+    missing category instead. The other arguments and the methods are those of `BernoulliRBM`.
 
     Parameters
     ----------

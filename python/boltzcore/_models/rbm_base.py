@@ -7,13 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from .. import _core
 from .._checks import check_choice, check_flag, check_int, check_real
 from .._data.features import check_same_features
 from .._data.matrix import Matrix, MatrixLike, check_matrix, view
 from .._diagnosis.report import Diagnosis
-from .._engine import inference, sampling
-from .._engine.impute import impute
+from .._engine import holes, inference, sampling
 from .._engine.likelihood import LogPartition, log_partition
 from .._engine.network import Network
 from .._engine.parameters import VISIBLE_BIAS, WEIGHTS, check_parameters
@@ -29,8 +27,9 @@ from . import drawing, fitted
 from .attributes import Parameter, RBMField
 from .estimator import Estimator
 from .examination import diagnose
-from .fitted import complete_rows, give_parameters, rbm_of, rows_for, units_of
-from .rbm_fit import PartialFit, RBMFit, arguments_of, check_data, starts_warm
+from .fitted import give_parameters, rbm_of
+from .rbm_fit import PartialFit, arguments_of, check_data, planned_fit
+from .visible import as_output, as_set_output, rows_for, units_of, whole_rows
 
 AnyRBM = TypeVar("AnyRBM", bound="RBM")
 
@@ -58,6 +57,7 @@ class RBM(Estimator):
         self: AnyRBM,
         X: MatrixLike,
         y: Any = None,
+        sample_weight: Any = None,
         *,
         X_val: MatrixLike | None = None,
         callback: Callback | None = None,
@@ -65,21 +65,22 @@ class RBM(Estimator):
     ) -> AnyRBM:
         """Train on X, of shape (n_samples, n_features).
 
+        A `sample_weight` of 2 stands for a repeated row, and 0 for an absent one.
         ``history_`` follows a sample of `X_val`, or of X without it. ``callback(model, epoch)``
         runs after each epoch, counted from 0, and stops the fit by returning True. The fit saves
         to the path `checkpoint` as it goes, and carries on from that file if it holds an
         unfinished fit of the same model and data.
         """
-        arguments, is_warm = arguments_of(self), starts_warm(self)
-        data = check_data(self, arguments, X, X_val, is_warm=is_warm).split(arguments)
-        run_fit(self, RBMFit.planned(self, arguments, data, is_warm=is_warm), callback, checkpoint)
+        run_fit(self, planned_fit(self, X, X_val, sample_weight), callback, checkpoint)
         return self
 
     @changes
-    def partial_fit(self: AnyRBM, X: MatrixLike, y: Any = None) -> AnyRBM:
+    def partial_fit(
+        self: AnyRBM, X: MatrixLike, y: Any = None, sample_weight: Any = None
+    ) -> AnyRBM:
         """Make one pass over X in mini-batches, with every schedule at its start."""
         arguments = arguments_of(self)
-        data = check_data(self, arguments, X, None, is_warm=is_fitted(self))
+        data = check_data(self, arguments, X, None, sample_weight, is_warm=is_fitted(self))
         run_fit(self, PartialFit.of_chunk(self, arguments, data))
         return self
 
@@ -112,18 +113,21 @@ class RBM(Estimator):
     @reads
     def transform(self, X: MatrixLike) -> np.ndarray:
         """The probability that each hidden unit is on, of shape (n_samples, n_components)."""
-        return inference.hidden_means(self._network, rows_for(self, X).matrix, self._threads)
+        return inference.hidden_means(self._network, rows_for(self, X), self._threads)
 
     @reads
     def inverse_transform(self, H: MatrixLike) -> np.ndarray:
         """The visible means given hidden states or probabilities: (n_samples, n_features)."""
-        return inference.visible_means(self._network, self._hidden_states(H), self._threads)
+        return as_output(
+            self, inference.visible_means(self._network, self._hidden_states(H), self._threads)
+        )
 
     @reads
     def sample_hidden(self, X: MatrixLike, *, random_state: Seed = None) -> np.ndarray:
         """Draw h given each row of X: zeros and ones, of shape (n_samples, n_components)."""
-        means = inference.hidden_means(self._network, rows_for(self, X).matrix, self._threads)
-        return hidden.sample(means, self._streams.fresh(random_state))
+        network, rows, seed = self._network, rows_for(self, X), self._streams.fresh(random_state)
+        rows = holes.completed(network, rows, seed, self._threads)
+        return hidden.sample(inference.hidden_means(network, rows, self._threads), seed)
 
     @reads
     def sample_visible(self, H: MatrixLike, *, random_state: Seed = None) -> Any:
@@ -132,7 +136,7 @@ class RBM(Estimator):
         samples = sampling.sample_visible(
             network, states, self._streams.fresh(random_state), self._threads
         )
-        return sampling.as_data(network, samples, like=H)
+        return as_output(self, sampling.as_data(network, samples, like=H))
 
     @reads
     def gibbs(
@@ -152,15 +156,16 @@ class RBM(Estimator):
         if (X is None) == (v is None):
             raise TypeError(f"{type(self).__name__}.gibbs() takes the rows once, as X or as v")
         X, is_vector = _as_rows(X if v is None else v)
-        network, matrix, hazards = self._network, rows_for(self, X).matrix, None
+        network, rows, hazards = self._network, rows_for(self, X), None
         if check_choice("sampler", sampler, ("gibbs", "thinned")) == "thinned":
             hazards = sampling.thinned_hazards(
                 network.feature_units, [block.base_bias for block in network.features]
             )
         samples = sampling.as_data(
-            network, self._sweep(matrix, n_sweeps, random_state, hazards), like=X
+            network, self._sweep(rows, n_sweeps, random_state, hazards), like=X
         )
-        return samples[0] if is_vector else samples
+        samples = as_output(self, samples)
+        return np.asarray(samples)[0] if is_vector else samples
 
     @reads
     def reconstruct(
@@ -170,11 +175,11 @@ class RBM(Estimator):
 
         The last sweep passes probabilities and not samples, so a single one is deterministic.
         """
-        network, matrix = self._network, rows_for(self, X).matrix
+        network, rows = self._network, rows_for(self, X)
         if check_int("n_sweeps", n_sweeps) > 1:
-            samples = self._sweep(matrix, n_sweeps - 1, random_state)
-            matrix = view(sampling.as_data(network, samples, like=X))
-        return inference.reconstruct(network, matrix, self._threads)
+            samples = self._sweep(rows, n_sweeps - 1, random_state)
+            rows = Rows.of(sampling.as_data(network, samples, like=X))
+        return as_output(self, inference.reconstruct(network, rows, self._threads))
 
     @reads
     def sample(
@@ -196,12 +201,15 @@ class RBM(Estimator):
         n_samples = sampling.check_n_samples(n_samples, network.n_features)
         if initial is None:
             seed = self._streams.fresh(random_state)
-            return drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads)
+            return as_output(
+                self, drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads)
+            )
         rows = rows_for(self, _as_rows(initial)[0], "initial")
         if len(rows) not in (1, n_samples):
             raise ValueError(f"initial must have 1 or {n_samples} rows, got {len(rows)}")
-        start = rows.matrix if len(rows) > 1 else view(rows.X[np.zeros(n_samples, int)])
-        return sampling.as_data(network, self._sweep(start, n_sweeps, random_state))
+        if len(rows) == 1:
+            rows = rows.subset(np.zeros(n_samples, int)).gathered(self._threads)
+        return as_output(self, sampling.as_data(network, self._sweep(rows, n_sweeps, random_state)))
 
     @reads
     def diagnose(
@@ -217,7 +225,7 @@ class RBM(Estimator):
         Only rows that it was not trained on can show overfitting. `n_samples` and `n_sweeps` are
         as in `sample`.
         """
-        rows, seed = complete_rows(self, X), self._streams.fresh(random_state)
+        rows, seed = whole_rows(self, X), self._streams.fresh(random_state)
         return diagnose([rbm_of(self)], rows, n_samples, n_sweeps, seed, self._threads)
 
     @reads
@@ -231,35 +239,33 @@ class RBM(Estimator):
     ) -> np.ndarray:
         """A dense copy of X with its NaNs, and the entries of the mask `missing`, filled in.
 
-        Each gets its mean given the known entries of its row, estimated by Gibbs sampling.
+        Each gets its mean given the known entries of its row: exact if they have few states, and
+        otherwise from runs of `n_sweeps` Gibbs sweeps. The result follows ``set_output``.
         """
-        network, X, n_sweeps = (
-            self._network,
-            check_same_features(self, X),
-            check_int("n_sweeps", n_sweeps),
-        )
-        return impute(
-            network, X, missing, n_sweeps, self._streams.fresh(random_state), self._threads
+        network, checked = self._network, check_same_features(self, X)
+        effort = holes.effort_of(check_int("n_sweeps", n_sweeps), self._streams.fresh(random_state))
+        return as_set_output(
+            self, holes.impute(network, checked, missing, effort, self._threads), X
         )
 
     @reads
     def energy(self, X: MatrixLike, H: MatrixLike) -> np.ndarray:
         """The joint energy E(v, h) of each pair of rows, of shape (n_samples,)."""
-        matrix, states = rows_for(self, X).matrix, self._hidden_states(H)
-        if matrix.n_rows != states.n_rows:
-            raise ValueError(f"H must have the {matrix.n_rows} rows of X, got {states.n_rows}")
-        return inference.energies(self._network, matrix, states, self._threads)
+        rows, states = rows_for(self, X), self._hidden_states(H)
+        if len(rows) != states.n_rows:
+            raise ValueError(f"H must have the {len(rows)} rows of X, got {states.n_rows}")
+        return inference.energies(self._network, rows, states, self._threads)
 
     @reads
     def free_energy(self, X: MatrixLike) -> np.ndarray:
         """``-log sum_h exp(-E(v, h))`` for each row, of shape (n_samples,)."""
-        return inference.energies(self._network, rows_for(self, X).matrix, None, self._threads)
+        return inference.energies(self._network, rows_for(self, X), None, self._threads)
 
     @reads
     def score_samples(self, X: MatrixLike) -> np.ndarray:
         """scikit-learn's estimate of the pseudo-likelihood, from one random unit or group a row."""
-        matrix, seed = rows_for(self, X).matrix, self._streams.fixed(SCORES)
-        return _core.infer.score_one_site(self._network, matrix, seed, self._threads)
+        rows, seed = rows_for(self, X), self._streams.fixed(SCORES)
+        return inference.score_one_site(self._network, rows, seed, self._threads)
 
     @reads
     def pseudo_likelihood(self, X: MatrixLike, *, exact: bool = False) -> np.ndarray:
@@ -267,11 +273,11 @@ class RBM(Estimator):
 
         Unless `exact`, it takes every unit that is on and a fixed weighted sample of the others.
         """
-        network, matrix = self._network, rows_for(self, X).matrix
+        network, rows = self._network, rows_for(self, X)
         sites = inference.site_weights(
             network, np.inf if check_flag("exact", exact) else SCORE_SITES
         )
-        return inference.pseudo_likelihood(network, matrix, sites, self._threads)
+        return inference.pseudo_likelihood(network, rows, sites, self._threads)
 
     @reads
     def score(self, X: MatrixLike, y: Any = None) -> float:
@@ -295,7 +301,7 @@ class RBM(Estimator):
         that the fit kept. The annealing starts or ends at the column means of `X`, or else of the
         training data. A doubtful estimate comes with a ``ConvergenceWarning``.
         """
-        network, rows = self._network, None if X is None else complete_rows(self, X)
+        network, rows = self._network, None if X is None else whole_rows(self, X)
         runs, steps = check_int("n_runs", n_runs, 2), check_int("n_temperatures", n_temperatures, 2)
         seed, training = self._streams.fresh(random_state), rbm_of(self).training
         typical = Rows.of(training.pool.members) if training and training.pool else None
@@ -306,10 +312,10 @@ class RBM(Estimator):
         self, X: MatrixLike, log_z: float | LogPartition | None = None
     ) -> np.ndarray:
         """``-free_energy(X) - log_z`` for each row. `log_z` defaults to ``log_partition()``."""
-        matrix = complete_rows(self, X).matrix
+        rows = whole_rows(self, X)
         log_z = self.log_partition() if log_z is None else log_z
         value = log_z.value if isinstance(log_z, LogPartition) else check_real("log_z", log_z)
-        return -inference.energies(self._network, matrix, None, self._threads) - value
+        return -inference.energies(self._network, rows, None, self._threads) - value
 
     @property
     def _network(self) -> Network:
@@ -331,12 +337,13 @@ class RBM(Estimator):
 
     def _sweep(
         self,
-        start: Matrix,
+        rows: Rows,
         n_sweeps: int,
         random_state: Seed,
         hazards: sampling.Hazards | None = None,
     ) -> sp.csr_array:
         n_sweeps, seed = check_int("n_sweeps", n_sweeps), self._streams.fresh(random_state)
+        start = holes.completed(self._network, rows, seed, self._threads).matrix
         return sampling.gibbs(self._network, start, n_sweeps, seed, self._threads, hazards=hazards)
 
     def _hidden_states(self, H: MatrixLike) -> Matrix:
@@ -352,4 +359,4 @@ class RBM(Estimator):
 def _as_rows(X: MatrixLike) -> tuple[MatrixLike, bool]:
     """One row may come as a vector. Also says whether it did."""
     is_vector = not sp.issparse(X) and np.ndim(X) == 1
-    return np.asarray(X)[None] if is_vector else X, is_vector
+    return [X] if is_vector else X, is_vector

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from sklearn.base import is_classifier
@@ -12,7 +11,6 @@ from .._checks import check_flag
 from .._data.matrix import MatrixLike
 from .._data.statistics import ColumnStatistics
 from .._engine.network import Network, column_ranges
-from .._engine.units import Units
 from .._runtime import resolve_seed
 from .._storage.state import is_fitted
 from .._training.arguments import Arguments, check_arguments, check_classifier_arguments
@@ -24,7 +22,7 @@ from .._training.start import new_rbm, streamed_on, warmed
 from .._training.state import FittedRBM
 from .._training.watchers import Collapse, rbm_stage
 from .fit_data import FitData
-from .fitted import give_rbm, rbm_of, units_of
+from .fitted import give_rbm, rbm_of
 
 CHECK_EVERY = 100  # steps of a stream
 
@@ -49,28 +47,29 @@ def check_same_sizes(arguments: Arguments, network: Network) -> None:
             )
 
 
-def units_to_train(
-    model: Any, arguments: Arguments, n_features: int, *, is_warm: bool
-) -> list[Units]:
-    """New units, or those of a warm model, whose arguments must still describe it."""
-    if not is_warm:
-        return units_of(model, n_features)
-    network = rbm_of(model).network
-    check_same_sizes(arguments, network)
-    if is_classifier(model) and model.visible != (name := network.feature_units[0].name):
-        raise ValueError(f"visible must stay {name!r} to train on, got {model.visible!r}")
-    for own, other in zip(network.feature_units, units_of(model, network.n_features), strict=True):
-        own.check_same(other)
-    return network.feature_units
-
-
 def check_data(
-    model: Any, arguments: Arguments, X: MatrixLike, X_val: MatrixLike | None, *, is_warm: bool
+    model: Any,
+    arguments: Arguments,
+    X: MatrixLike,
+    X_val: MatrixLike | None,
+    sample_weight: Any = None,
+    *,
+    is_warm: bool,
 ) -> FitData:
-    units_for = partial(units_to_train, model, arguments, is_warm=is_warm)
-    data = FitData.checked(model, X, X_val, units_for, arguments.n_threads, is_warm=is_warm)
+    if is_warm:
+        check_same_sizes(arguments, rbm_of(model).network)
+    data = FitData.checked(model, X, X_val, sample_weight, arguments.n_threads, is_warm=is_warm)
     check_footprint(arguments, data.units, len(data.train))
     return data
+
+
+def planned_fit(
+    model: Any, X: MatrixLike, X_val: MatrixLike | None, sample_weight: Any
+) -> "RBMFit":
+    """Of a model without labels."""
+    arguments, is_warm = arguments_of(model), starts_warm(model)
+    data = check_data(model, arguments, X, X_val, sample_weight, is_warm=is_warm)
+    return RBMFit.planned(model, arguments, data.for_fit(arguments), is_warm=is_warm)
 
 
 @dataclass(frozen=True)
@@ -102,6 +101,8 @@ class RBMFit:
         else:
             counts = self.data.train.class_counts(len(self.data.classes))
             rbm = new_rbm(self.plan, resolve_seed(self.model.random_state), counts)
+        assert rbm.training
+        rbm.training.visit_weight = self.data.visit_weight
         give_rbm(self.model, rbm)
         self.data.give_to(self.model)
 
@@ -127,9 +128,12 @@ class PartialFit(RBMFit):
 
     @classmethod
     def of_chunk(cls, model: Any, arguments: Arguments, data: FitData) -> "PartialFit":
-        statistics, is_warm = data.train.statistics(arguments.n_threads), is_fitted(model)
+        is_warm = is_fitted(model)
+        training = rbm_of(model).training if is_warm else None
+        data = data.for_stream(training.visit_weight if training else None)
+        statistics = data.train.statistics(arguments.n_threads)
         units = data.units if is_warm else calibrated(data.units, statistics)
-        if is_warm and (training := rbm_of(model).training):
+        if training:
             earlier, statistics = training.statistics, training.statistics + statistics
             pairs = zip(units, column_ranges(units), strict=True)
             units = [block.recalibrated(earlier[at], statistics[at]) for block, at in pairs]

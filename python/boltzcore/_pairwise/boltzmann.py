@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from .._checks import check_choice, check_int, check_real
-from .._data.matrix import MatrixLike
+from .._data.matrix import MatrixLike, check_mask
+from .._data.weights import check_sample_weight
 from .._diagnosis.likeness import FEWEST_ROWS, Likeness, rows_to_compare
 from .._diagnosis.report import Diagnosis, report
 from .._guard import changes, reads
@@ -105,8 +106,11 @@ class BoltzmannMachine(Saveable, BaseEstimator):
         self.verbose = verbose
 
     @changes
-    def fit(self, X: MatrixLike, y: None = None) -> "BoltzmannMachine":
-        """Learn the distribution of the 0/1 rows of `X`, shape (n_samples, n_features)."""
+    def fit(self, X: MatrixLike, y: None = None, sample_weight: Any = None) -> "BoltzmannMachine":
+        """Learn the distribution of the 0/1 rows of `X`, shape (n_samples, n_features).
+
+        A `sample_weight` of 2 stands for a repeated row, and 0 for an absent one.
+        """
         settings = Settings(
             n_hidden=check_int("n_hidden", self.n_hidden, 0),
             algorithm=self._algorithm(),
@@ -119,13 +123,14 @@ class BoltzmannMachine(Saveable, BaseEstimator):
         n_updates = check_int("n_updates", self.n_updates)
         rows = check_rows(X, "X")
         check_values(rows, "X", 0, "be binary: 0 and 1")
+        weights = check_sample_weight(sample_weight, rows.shape[0])
         if self.learning_rate == "auto":
             rate = 0.4 / (rows.shape[1] + settings.n_hidden) ** 0.5
         else:
             rate = check_real("learning_rate", self.learning_rate, above=0, at_most=1e6)
         rng = generator(self.random_state)
         with threadpool_limits(1, "blas"):  # its idle threads would spin against the core's
-            learner = Learner(rows, settings, rng)
+            learner = Learner(rows, weights, settings, rng)
             for k in tqdm(range(n_updates), "Fitting", unit="update", disable=not self.verbose):
                 learner.update(rate * (1 - k / n_updates))
         check_features(self, X, "X", rows.shape[1], reset=True)
@@ -171,13 +176,11 @@ class BoltzmannMachine(Saveable, BaseEstimator):
         n_sweeps: int = 100,
         random_state: Seed = None,
     ) -> np.ndarray:
-        """`X` with conditional means in place of its NaNs, or where the mask `missing` is set."""
+        """`X` with conditional means in place of its NaNs, and where the mask `missing` is set."""
         values = self._check_data(X).astype(np.float64)
-        mask = np.isnan(values) if missing is None else dense_rows(missing, "missing")
-        if mask.shape != values.shape:
-            raise ValueError(f"missing must have X's shape {values.shape}, got {mask.shape}")
-        check_values(mask, "missing", 0, "be a mask of True and False")
-        mask = mask.astype(bool)
+        mask = np.isnan(values)
+        if missing is not None:
+            mask |= check_mask(missing, values.shape)
         values[mask] = 0
         check_values(values, "X", 0, "be 0 or 1 where it is not missing")
         n_sweeps = check_int("n_sweeps", n_sweeps)

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.special import logit
 
+from .._data.weights import resample, visit_weight
 from .._memory import check_memory
 from . import phases
 from .phases import Moments
@@ -40,9 +41,12 @@ class Adam:
 class Learner:
     """The state of one fit to the 0/1 rows of an array or CSR matrix."""
 
-    def __init__(self, data: Any, settings: Settings, rng: np.random.Generator) -> None:
+    def __init__(
+        self, data: Any, weights: np.ndarray | None, settings: Settings, rng: np.random.Generator
+    ) -> None:
         self.data, self.settings, self.rng = data, settings, rng
         n_rows, n_visible = data.shape
+        self.row_weights = None if weights is None else weights / visit_weight(weights)
         n = n_visible + settings.n_hidden
         check_memory(
             80 * n * (n + settings.batch_size),
@@ -50,13 +54,15 @@ class Learner:
         )
         if settings.algorithm == "exact":
             phases.check_enumerable(n)
-        means = (data.sum(axis=0, dtype=np.float64) + 1) / (n_rows + 2)
+        counts = np.ones(n_rows) if self.row_weights is None else self.row_weights
+        sums = data.sum(axis=0, dtype=np.float64) if weights is None else counts @ data
+        means = (sums + 1) / (counts.sum() + 2)
         self.centre = np.concatenate([means, np.full(settings.n_hidden, 0.5)])
 
         # With tiny weights, hidden units would sit at a saddle, blind to the data's higher orders.
-        weights = np.triu(rng.normal(0, 3 / np.sqrt(n), (n, n)), 1)
-        weights[:n_visible, :n_visible] = 0
-        self.weights = weights + weights.T
+        upper = np.triu(rng.normal(0, 3 / np.sqrt(n), (n, n)), 1)
+        upper[:n_visible, :n_visible] = 0
+        self.weights = upper + upper.T
         self.biases = logit(self.centre) - self.weights @ self.centre
         self.chains = (rng.random((settings.batch_size, n)) < self.centre).astype(np.float64)
         self.temperatures = phases.cooling(settings.anneal_from, settings.n_sweeps)
@@ -77,7 +83,10 @@ class Learner:
     def next_batch(self) -> np.ndarray:
         """A small data set is repeated, which evens out the noise of its hidden samples."""
         n_rows, size = self.data.shape[0], self.settings.batch_size
-        if n_rows > size:
+        if self.row_weights is not None:
+            order = self.rng.permutation(n_rows)  # so that no period of the rows meets the draws'
+            rows = order[resample(self.row_weights[order], size, self.rng)]
+        elif n_rows > size:
             rows = self.rng.choice(n_rows, size, replace=False)
         else:
             rows = np.arange(size // n_rows * n_rows) % n_rows

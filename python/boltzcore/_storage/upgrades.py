@@ -69,6 +69,15 @@ def _layer(*, units: State, weights: np.ndarray, bias: np.ndarray, base_bias: np
     return {"block": block, "weights": weights, "bias": bias}
 
 
+def _gaussian_units(**arrays: np.ndarray) -> State:
+    return arrays | {"type": "gaussian", "origin": np.zeros(len(arrays["shift"]))}
+
+
+def _columns(*, has_missing: bool, **rest: Any) -> State:
+    counts = np.full(len(rest["sums"]), float(rest["n_rows"]))
+    return rest | {"counts": counts, "lacking_share": float(has_missing), "unlabelled_share": 0.0}
+
+
 def _parameters(
     blocks: list[State],
     n_hidden: int,
@@ -117,6 +126,7 @@ def _training(old: Attributes, network: State, arguments: Attributes) -> State:
     state["velocity"] = velocity and _parameters(network["blocks"], n_hidden, **velocity)
     state |= dict.fromkeys(["hidden_axes", "pool", "earlier_hidden", "gain"])
     state |= {"rate_share": np.zeros(1, np.float32), "n_sweeps": 1, "earlier_pools": []}
+    state["visit_weight"] = 1.0
     state["class_counts"] = np.zeros(network["n_classes"])
     return state | old  # anything else is refused with the state
 
@@ -150,6 +160,7 @@ def _rbm(old: Attributes) -> State | None:
     old.pop("_n_epochs", None)  # it follows from the arguments and the data
     state = network | {"history_": old.pop("history_", {}), "n_iter_": old.pop("n_iter_", 0)}
     state |= {"training": training and _training(training, network, old), "best": None}
+    state["table"] = None
     if best is not None:
         epoch, merit, parameters = best
         state["best"] = parameters | dict(epoch=epoch, merit=merit, pool=None, settling=None)
@@ -214,9 +225,9 @@ UPGRADES: dict[str, Callable[..., State | None]] = {
     "Network": _network,
     "Layer": _layer,
     "BernoulliUnits": partial(dict, type="bernoulli"),
-    "GaussianUnits": partial(dict, type="gaussian"),
+    "GaussianUnits": _gaussian_units,
     "SoftmaxUnits": partial(dict, type="softmax"),
-    "Columns": dict,
+    "Columns": _columns,
     "TrainingState": dict,
     "Velocity": dict,
 }

@@ -93,7 +93,10 @@ def check_arguments(given: Any) -> Arguments:
         validation_fraction=_or_auto(
             "validation_fraction", given.validation_fraction, partial(check_real, above=0, below=1)
         ),
-        learn_variance=check_flag("learn_variance", getattr(given, "learn_variance", False)),
+        learn_variance=check_flag(
+            "learn_variance",
+            getattr(given, "learn_variance", str(getattr(given, "visible", None)) == "mixed"),
+        ),
     )
 
 

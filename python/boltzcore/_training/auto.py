@@ -58,7 +58,7 @@ def n_epochs(arguments: Arguments, statistics: ColumnStatistics, n_affordable: f
     elif arguments.units_per_class:  # the label is a small part of p(x, y), and is learned last
         usual = 30
     else:  # rows with missing groups are cheap, and each tells less
-        usual = 30 if statistics.has_missing else 10
+        usual = 30 if statistics.mostly_lacks_groups else 10
     n_batches = math.ceil(statistics.n_rows / arguments.batch_size)
     n_steps, most = float(LEAST_STEPS), 300
     if arguments.stops_early and not arguments.discriminative:

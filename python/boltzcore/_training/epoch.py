@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._data.matrix import Matrix, view
+from .._engine import holes
 from .._engine.rows import Rows
 from .._engine.sampling import as_data, to_csr
 from .._warnings import warn
@@ -18,6 +19,7 @@ from .streams import STEPS
 from .upkeep import keep_up
 
 N_PROBES = 32  # the rows on which the trust region measures a step
+HOLE_SWEEPS = 10  # at least
 COARSE_WEIGHT = 64  # from which the core's quantum is 2**-6
 
 
@@ -82,7 +84,9 @@ def train_rounds(
     while first < len(rows):
         settings = replace(plan.step_settings(epoch, training.n_sweeps, share), seed=seed)
         n_steps = plan.round_length - training.n_steps % plan.round_length
-        end = first + n_steps * plan.batch_size if plan.has_rounds else len(rows)
+        end = (
+            first + n_steps * plan.batch_size if plan.has_rounds or rows.has_unknown else len(rows)
+        )
         train_steps(rbm, plan, rows.subset(slice(first, end)), settings, epoch)
         if training.n_steps % plan.round_length == 0:
             keep_up(rbm, plan, rows, settings)
@@ -94,6 +98,10 @@ def train_steps(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings, 
     network, training, optimizer = rbm.network, rbm.training, optimizer_of(rbm, plan)
     assert training
     settings = replace(settings, first_step=training.n_steps)
+    if rows.has_unknown:  # a draw of the holes makes the gradient that of the known values
+        seed = int(np.random.default_rng([settings.seed, STEPS, training.n_steps]).integers(2**63))
+        n_sweeps = max(HOLE_SWEEPS, settings.n_sweeps)
+        rows = holes.completed(network, rows, seed, plan.arguments.n_threads, n_sweeps)
     training.n_steps += -(-len(rows) // settings.batch_size)
     if network.n_classes:
         training.class_counts = training.class_counts + rows.class_counts(network.n_classes)

@@ -123,7 +123,7 @@ def make_plan(
     chunk_rows: int | None = None,
 ) -> Plan:
     """The plan of a fit, or of one pass over a chunk of `chunk_rows` of the rows so far."""
-    if statistics.has_missing and arguments.algorithm == "pt":
+    if statistics.lacking_share and arguments.algorithm == "pt":
         raise ValueError(
             "algorithm='pt' needs rows without missing groups, because each pattern of them "
             "is a model of its own. Use algorithm='cd'"
@@ -153,7 +153,7 @@ def make_plan(
     n_chains = arguments.n_chains or auto.n_chains(
         arguments.batch_size, statistics.n_rows, generative
     )
-    persistent = arguments.algorithm != "cd" and not statistics.has_missing
+    persistent = arguments.algorithm != "cd" and not statistics.mostly_lacks_groups
     n_in_step = n_affordable / (n_steps * n_chains * arguments.n_temperatures)
     is_long = auto.needs_long_steps(arguments, units, total_variance)
     has_pool = (
@@ -174,7 +174,7 @@ def make_plan(
     shakes = is_long and not any(block.is_standardized for block in units)
     is_whitened = arguments.precondition and not arguments.learning_rate and not shakes
     rate = min(block.most_rate() for block in units)
-    if statistics.has_missing:
+    if statistics.mostly_lacks_groups:
         rate = min(rate, auto.MOST_MISSING_RATE)
     if pool_size and n_epochs:  # the first epoch's rate is already below the start
         rate = min(rate, auto.MOST_POOL_RATE * (1 + 1 / n_epochs) ** 2)

@@ -144,7 +144,9 @@ def _means(plan: Plan) -> np.ndarray:
 
 def _first_state(network: Network, plan: Plan) -> TrainingState:
     mean_row = view(network.to_data(_means(plan)[None]))
-    (hidden_means,) = _core.infer.hidden_probabilities(network, mean_row, plan.arguments.n_threads)
+    (hidden_means,) = _core.infer.hidden_probabilities(
+        network, mean_row, None, plan.arguments.n_threads
+    )
     chains, class_counts = Chains.all_off(network), np.zeros(network.n_classes)
     offsets = _means(plan), padded_copy(hidden_means)
     return TrainingState(plan.statistics, *offsets, chains, class_counts)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from .._checks import check_int
+from .._checks import check_int, check_real
 from .._data.statistics import ColumnStatistics
 from .._engine.network import Network, padded_copy
 from .._engine.network_state import ParameterArrays, network_from_state, network_state
@@ -53,7 +53,7 @@ class TrainingState:
     visible_offset: np.ndarray  # the means that the gradient is centred on
     hidden_offset: np.ndarray  # padded
     chains: Chains
-    class_counts: np.ndarray  # of the rows of all the steps so far; empty without labels
+    class_counts: np.ndarray  # weighted, of all the steps so far; empty without labels
     velocity: ParameterArrays | None = None  # of momentum
     n_steps: int = 0  # the mini-batches so far
     hidden_axes: np.ndarray | None = None  # of the whitening, padded
@@ -65,6 +65,7 @@ class TrainingState:
     earlier_hidden: sp.csr_array | None = None  # of the long-running chains, a round ago
     # What the last training rows gained over independent columns, and the least that is sound.
     gain: tuple[float, ...] | None = None
+    visit_weight: float = 1.0  # the sample weight that one visit to a row stands for
 
     def state(self, network: Network) -> State:
         axes = self.hidden_axes
@@ -85,6 +86,7 @@ class TrainingState:
             "n_sweeps": self.n_sweeps,
             "earlier_hidden": self.earlier_hidden,
             "gain": self.gain,
+            "visit_weight": self.visit_weight,
         }
 
     @classmethod
@@ -108,6 +110,7 @@ class TrainingState:
         n_sweeps: int,
         earlier_hidden: Any,
         gain: Any,
+        visit_weight: float,
     ) -> "TrainingState":
         n_features, n_hidden, n = network.n_features, network.n_hidden, hidden_chains.shape[0]
         shapes = visible_chains.shape, hidden_chains.shape
@@ -133,6 +136,7 @@ class TrainingState:
             check_int("n_sweeps", n_sweeps),
             None if earlier_hidden is None else sp.csr_array(earlier_hidden),
             None if gain is None else (float(gain[0]), float(gain[1])),
+            check_real("visit_weight", visit_weight, above=0),
         )
 
 

@@ -84,8 +84,8 @@ class Validation(Watcher):
         """The objective, with pseudo-likelihood for the features' part unless the steps are too
         long for that. Given a patience, it is accuracy, and then log p(y | x) for ties."""
         arguments, score = self.arguments, 0.0
-        if self.rbm.network.n_classes:
-            accuracy, score = class_scores(self.rbm, arguments, self.rows)
+        if self.rbm.network.n_classes and (labelled := self.rows.labelled()):
+            accuracy, score = class_scores(self.rbm, arguments, labelled)
             self.rbm.record(validation_accuracy=accuracy)
             if arguments.patience:
                 return accuracy, score

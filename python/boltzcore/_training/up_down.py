@@ -77,6 +77,7 @@ def up_down_epoch(
         top_plan.batch_size
     ):
         seeds = np.random.default_rng([top_seed, top.training.n_steps])
+        part = part.evenly_spaced(len(part))  # the directed steps take no weights
         awake = [rows.X[part.numbers]]
         for network in recognition:
             means = inference.hidden_means(network, view(awake[-1]), n_threads)
@@ -86,14 +87,14 @@ def up_down_epoch(
         lifted = part.gathered(n_threads)
         train_rounds(top, top_plan, lifted, epoch, top_seed, RATE_SHARE)
 
-        seed = next_seed()
+        seed, classes = next_seed(), inference.known_or_likeliest(top.network, lifted, n_threads)
         dream = sampling.gibbs(
             top.network,
             view(awake[-1]),
             DREAM_SWEEPS,
             seed,
             n_threads,
-            classes=lifted.classes,
+            classes=classes,
             keep_labels=True,
         )
         teach(recognition, descend(generative, dream, seed, n_threads), upward=True)

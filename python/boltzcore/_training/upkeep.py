@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._data.matrix import view
-from .._engine import inference, mixing, sampling
+from .._engine import holes, inference, mixing, sampling
 from .._engine.network import Network
 from .._engine.pool import SCOUT_SHARE, Pool
 from .._engine.rows import Rows
@@ -24,8 +24,9 @@ def first_pool(network: Network, plan: Plan, seed: int, *, is_new: bool) -> Pool
 def chains_from(network: Network, rows: Rows, plan: Plan, seed: int) -> Chains:
     """Chains that are half a sweep away from rows drawn at random."""
     rng, n_threads = np.random.default_rng(seed), plan.arguments.n_threads
-    starts = rows.subset(rng.integers(len(rows), size=plan.n_chains)).gathered(n_threads)
-    means = inference.hidden_means(network, starts.matrix, n_threads)
+    means = inference.hidden_means(
+        network, rows.drawn(plan.n_chains, rng).gathered(n_threads), n_threads
+    )
     hidden = sp.csr_array(rng.random(means.shape) < means, dtype=np.float32)
     return Chains(sampling.sample_visible(network, view(hidden), seed, n_threads), hidden)
 
@@ -36,12 +37,14 @@ def keep_up(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings) -> N
     assert training
     if training.pool:
         rng = np.random.default_rng([settings.seed, POOL, training.n_steps])
-        scouts = rows.subset(rng.integers(len(rows), size=int(SCOUT_SHARE * len(training.pool))))
+        scouts = _scouts(
+            rbm.network, rows, int(SCOUT_SHARE * len(training.pool)), rng, plan.arguments.n_threads
+        )
         earlier = (*training.earlier_pools, training.pool)
         training.earlier_pools = earlier[max(0, len(earlier) - settings.pool_lag) :]
         training.pool = training.pool.moved_to(
             rbm.network.unlabelled,
-            _with_labels(rbm.network, scouts),
+            scouts,
             settings.pool_sweeps,
             int(rng.integers(2**63)),
             plan.arguments.n_threads,
@@ -58,12 +61,19 @@ def keep_up(rbm: FittedRBM, plan: Plan, rows: Rows, settings: StepSettings) -> N
         training.earlier_hidden = now
 
 
-def _with_labels(network: Network, rows: Rows) -> sp.csr_array:
-    """The rows as states of the whole visible layer."""
+def _scouts(
+    network: Network, rows: Rows, n: int, rng: np.random.Generator, n_threads: int
+) -> sp.csr_array:
+    """Some of the rows, as states of the whole visible layer."""
+    if not (rows := rows.whole()):
+        return sp.csr_array((0, network.unlabelled.n_features), dtype=np.float32)
+    rows = rows.drawn(n, rng)
+    if rows.has_unknown:
+        rows = holes.completed(network, rows, int(rng.integers(2**63)), n_threads)
     features = rows.as_csr()
     if rows.classes is None:
         return features
-    classes = rows.classes[rows.numbers]
+    classes = inference.known_or_likeliest(network, rows.gathered(n_threads), n_threads)
     labels = sp.csr_array(classes[:, None] == np.arange(network.n_classes))
     copies = np.ones((1, network.labels.units.size // network.n_classes), np.float32)
     return sp.hstack([features, sp.kron(labels, copies)], "csr")

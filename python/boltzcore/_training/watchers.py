@@ -9,9 +9,8 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from tqdm.auto import tqdm
 
-from .. import _core
 from .._diagnosis.report import Figure, overfitted, unstable
-from .._engine import inference
+from .._engine import holes, inference
 from .._engine.rows import Rows
 from .._warnings import warn
 from . import auto, scores
@@ -67,13 +66,13 @@ class History(Watcher):
     def after_epoch(self, epoch: int) -> None:
         seconds, network = time.perf_counter() - self.began, self.rbm.network
         if self.sample:
-            sums = _core.infer.pseudo_likelihood(
+            sums = inference.pseudo_likelihood(
                 network,
-                self.sample.matrix,
+                self.sample,
                 self.sites,
-                classes=self.sample.classes,
+                self.n_threads,
+                effort=holes.FOR_HISTORY,
                 with_error=True,
-                n_threads=self.n_threads,
             )
             self.row_scores = sums[: len(self.sample)]
             score, error = sums.reshape(2, -1).mean(axis=1)
@@ -127,7 +126,7 @@ class ConstantFeatures(Watcher):
             and variance < np.sum(means * (1 - means)) / 2
         ):
             sample = self.rows.evenly_spaced(100).gathered(n_threads)
-            seen = inference.reconstruct(self.rbm.network, sample.matrix, n_threads)
+            seen = inference.reconstruct(self.rbm.network, sample, n_threads)
             if seen.var(axis=0).sum() < variance / 100 and plan.statistics.variances.max() > 1e-3:
                 problem = "the hidden units came out nearly the same for every row"
                 warn(f"{problem}. {'. '.join(causes)}")

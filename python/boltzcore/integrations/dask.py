@@ -1,19 +1,25 @@
 """Training over a Dask array. Needs ``pip install boltzcore[dask]``."""
 
 from contextlib import closing
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import dask.array as da
 import numpy as np
+from dask import delayed
 from distributed import Client
 
 from .._checks import check_int
-from .._data.labels import class_numbers
+from .._data.labels import check_labels, class_numbers, find_classes
+from .._data.weights import check_sample_weight, class_weights, visit_weight
 from .._guard import changing
 from .._models.classifier import RBMClassifier
+from .._models.fit_data import N_FIRST_ROWS
 from .._models.rbm_base import RBM
-from .._models.rbm_fit import RBMFit, arguments_of, check_data, starts_warm, units_to_train
+from .._models.rbm_fit import RBMFit, arguments_of, check_data, starts_warm
+from .._models.visible import is_mixed, marginalizes, units_to_train
 from .._training.loop import run_fit
+from ._dask import shares
 from ._dask.cluster import Cluster
 from ._dask.cluster_fit import ClusterFit
 
@@ -26,6 +32,7 @@ def fit(
     estimator: _Model,
     X: da.Array,
     y: Any = None,
+    sample_weight: Any = None,
     *,
     client: Client | None = None,
     average_every: int = 100,
@@ -44,6 +51,8 @@ def fit(
         Its blocks may be dense or sparse.
     y : Dask array or array-like of shape (n_samples,)
         A classifier's labels.
+    sample_weight : Dask array or array-like of shape (n_samples,)
+        It is gathered on the client, and so are the labels if there is a ``class_weight``.
     client : distributed.Client, optional
         The current client by default. If there is none, this process is the only worker.
     average_every : int
@@ -54,6 +63,11 @@ def fit(
             "estimator must be a BernoulliRBM, GaussianRBM, SoftmaxRBM or RBMClassifier, got "
             f"{type(estimator).__name__}. Apply earlier steps or layers to X with map_blocks"
         )
+    if is_mixed(estimator):
+        raise TypeError(
+            "estimator must have units of one type, since a Dask array has, got mixed ones: pass "
+            "the chunks of a table to its partial_fit"
+        )
     arguments, average_every = arguments_of(estimator), check_int("average_every", average_every)
     if arguments.must_stop_early:
         raise ValueError(
@@ -63,20 +77,54 @@ def fit(
     y = _label_blocks(y, X) if isinstance(estimator, RBMClassifier) else None
     cluster = Cluster(client, estimator.n_threads)
     with changing(estimator), closing(cluster):
-        is_warm = starts_warm(estimator)
-        summary = cluster.deal(
-            X, y, units_to_train(estimator, arguments, X.shape[1], is_warm=is_warm)
+        is_warm, weights = (
+            starts_warm(estimator),
+            _row_weights(estimator, y, sample_weight, len(X), cluster),
         )
+        unit = 1.0 if weights is None else visit_weight(weights)
+        weights = None if weights is None else weights / unit
+        first = 0 if weights is None else int(np.argmax(weights > 0))
+        (first_rows,) = cluster.compute(
+            [delayed(shares.first_rows)(X[first : first + N_FIRST_ROWS])]
+        )
+        units = units_to_train(estimator, first_rows, [], is_warm=is_warm)
+        reading = shares.Reading(
+            units, marginalizes(estimator), getattr(estimator, "unlabeled", None)
+        )
+        summary = cluster.deal(X, y, weights, reading)
         data = check_data(estimator, arguments, summary.sample, None, is_warm=is_warm)
+        sample = reading.rows(summary.sample, "X", arguments.n_threads)
+        data = replace(data, units=units, train=sample, visit_weight=unit)
         if y is not None:
-            classes = estimator.classes_ if is_warm else np.unique(summary.classes)
+            classes = estimator.classes_ if is_warm else summary.distinct_classes()
             class_numbers(
                 summary.classes, classes
             )  # refuses a label that a warm model has not seen
-            data = data.labelled(summary.sample_labels, classes=classes)
+            numbers = reading.class_numbers(summary.sample_labels, classes)
+            data = replace(data, train=replace(sample, classes=numbers), classes=classes)
         local = RBMFit.planned(estimator, arguments, data, summary.statistics, is_warm=is_warm)
-        run_fit(estimator, ClusterFit(**vars(local), cluster=cluster, average_every=average_every))
+        fit = ClusterFit(
+            **vars(local), cluster=cluster, reading=reading, average_every=average_every
+        )
+        run_fit(estimator, fit)
     return estimator
+
+
+def _row_weights(
+    estimator: Any, y: da.Array | None, sample_weight: Any, n_rows: int, cluster: Cluster
+) -> np.ndarray | None:
+    if isinstance(sample_weight, da.Array):
+        (sample_weight,) = cluster.compute([sample_weight])
+    weights = check_sample_weight(sample_weight, n_rows)
+    if y is None or estimator.class_weight is None:
+        return weights
+    weights = np.ones(n_rows) if weights is None else weights
+    labels, has_label = check_labels(cluster.compute([y])[0], "y", estimator.unlabeled)
+    classes = find_classes(labels)
+    numbers = class_numbers(labels, classes)
+    totals = np.bincount(numbers, weights[has_label])
+    weights[has_label] *= class_weights(estimator.class_weight, classes, totals)[numbers]
+    return check_sample_weight(weights, n_rows)
 
 
 def _row_blocks(X: da.Array) -> da.Array:

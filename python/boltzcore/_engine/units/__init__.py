@@ -19,6 +19,7 @@ __all__ = [
     "Units",
     "check_finite",
     "label_units",
+    "mixed_units",
     "units_from_state",
 ]
 
@@ -32,6 +33,13 @@ def label_units(n_classes: int, units_per_class: int) -> BernoulliUnits | Softma
     if units_per_class == 1:
         return SoftmaxUnits.of_size(n_classes, group_sizes=n_classes)
     return BernoulliUnits(n_classes * units_per_class)
+
+
+def mixed_units(n_real: int, n_boolean: int, group_sizes: list[int]) -> list[Units]:
+    """The blocks of a table that has so many columns of each kind."""
+    units: list[Units] = [GaussianUnits.of_size(n_real), BernoulliUnits(n_boolean)]
+    units += [SoftmaxUnits.of_size(sum(group_sizes), group_sizes)] if group_sizes else []
+    return [block for block in units if block.size]
 
 
 def units_from_state(*, type: str, size: int, **arrays: Any) -> Units:

@@ -13,18 +13,19 @@ class BernoulliUnits(Units):
     name = "bernoulli"
     blind_spot = (
         "Bernoulli units see no structure in values that vary less than coin tosses, such as a "
-        "min-max scaled table: binarise it, or put a GaussianRBM first"
+        "min-max scaled table or tf-idf rows: binarise them, as with X > 0 for text, or put a "
+        "GaussianRBM first"
     )
 
-    def check(self, X: Matrix, name: str, n_threads: int, *, allow_nan: bool = False) -> bool:
-        lowest, highest = check_finite(X, name, n_threads, allow_nan=allow_nan)
+    def check(self, X: Matrix, name: str, n_threads: int, *, allow_nan: bool = False) -> np.ndarray:
+        lowest, highest, has_nan = check_finite(X, name, n_threads, allow_nan=allow_nan)
         if lowest < -1e-6 or highest > 1 + 1e-6:
             warn(
                 f"{name} has values from {lowest:g} to {highest:g}, but Bernoulli units model "
                 "values in [0, 1]. Scale or binarise the data, or use Gaussian units "
                 "(GaussianRBM, or visible='gaussian')",
             )
-        return False
+        return has_nan
 
     def profile(self, statistics: ColumnStatistics) -> Profile:
         m, lengths = statistics.frequencies(), statistics.lengths

@@ -58,13 +58,17 @@ class Units(ABC):
     @classmethod
     def of_size(cls, size: int, group_sizes: Any = None) -> "Units":
         """Units that have seen no data."""
-        cls.refuse_groups(group_sizes)
+        cls.refuse_groups(group_sizes, cls.name)
         return cls(size)
 
-    @classmethod
-    def refuse_groups(cls, group_sizes: Any) -> None:
+    @classmethod  # noqa: B027
+    def check_first_rows(cls, rows: Any, names: list[str]) -> None:
+        """Raise if these rows are for another model, whatever the arguments say."""
+
+    @staticmethod
+    def refuse_groups(group_sizes: Any, visible: str) -> None:
         if group_sizes is not None:
-            raise ValueError(f"group_sizes needs visible='softmax', got visible={cls.name!r}")
+            raise ValueError(f"group_sizes needs visible='softmax', got visible={visible!r}")
 
     def state(self) -> State:
         return {"type": self.name, "size": self.size}
@@ -75,8 +79,8 @@ class Units(ABC):
         return cls(check_int("size", size))
 
     @abstractmethod
-    def check(self, X: Matrix, name: str, n_threads: int, *, allow_nan: bool = False) -> bool:
-        """Raise unless the values suit these units. True if a row has missing groups."""
+    def check(self, X: Matrix, name: str, n_threads: int, *, allow_nan: bool = False) -> np.ndarray:
+        """Raise unless the values suit these units. Says which rows have gaps, or if any has."""
 
     @abstractmethod
     def profile(self, statistics: ColumnStatistics) -> Profile: ...
@@ -92,6 +96,10 @@ class Units(ABC):
     def n_entries(self, statistics: ColumnStatistics | None) -> float:
         """How many entries the engine holds for a row; without statistics, at the least."""
 
+    def far_origin(self) -> np.ndarray | None:
+        """What is taken from the data before the engine sees it, if anything."""
+        return None
+
     def most_rate(self) -> float:
         """The highest automatic rate of a generative term, however little its steps change."""
         return 2.0
@@ -102,6 +110,10 @@ class Units(ABC):
 
     def calibrated(self, statistics: ColumnStatistics) -> "Units":
         """These units, with whatever they take from their first training data."""
+        return self
+
+    def located(self, first_rows: Any, columns: slice) -> "Units":
+        """These units, with the origin that their columns of these rows call for."""
         return self
 
     def unlearned(self) -> "Units":
@@ -147,8 +159,10 @@ class Units(ABC):
         return 0.0
 
 
-def check_finite(X: Matrix, name: str, n_threads: int, *, allow_nan: bool) -> tuple[float, float]:
-    """The lowest and highest values."""
+def check_finite(
+    X: Matrix, name: str, n_threads: int, *, allow_nan: bool
+) -> tuple[float, float, np.ndarray]:
+    """The lowest and highest values, and whether any is NaN."""
     lowest, highest, nan_at, infinity_at = _core.statistics.value_range(X, n_threads)
     if infinity_at:
         raise ValueError(
@@ -158,9 +172,10 @@ def check_finite(X: Matrix, name: str, n_threads: int, *, allow_nan: bool) -> tu
     if nan_at and not allow_nan:
         raise ValueError(
             f"{name} contains NaN at row {nan_at[0]}, column {nan_at[1]}: every value must be "
-            "finite. Only SoftmaxRBM trains on missing values; a fitted model's impute fills them"
+            "finite. For missing values, set missing='marginalize' in BernoulliRBM or GaussianRBM, "
+            "or use MixedRBM, RBMImputer or RBMClassifier(visible='mixed')"
         )
-    return lowest, highest
+    return lowest, highest, np.array(bool(nan_at))
 
 
 def rarities(variances: np.ndarray) -> np.ndarray:

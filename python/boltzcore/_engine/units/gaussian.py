@@ -1,10 +1,14 @@
-"""Real units. The engine works on (v - shift) / scale, so training is free of the data's units."""
+"""Real units. The engine works on (v - shift) / scale, so training is free of the data's units.
+
+It reads v in float32. A column too far from 0 for that, such as a time, first loses its origin.
+"""
 
 import math
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from ..._checks import check_int
 from ..._data.matrix import Matrix
@@ -14,6 +18,7 @@ from .common import Parameters, Profile, Rescaling, Units, check_finite, systema
 
 _ARRAYS = "shift", "scale", "precision"
 FEW_ROWS = 100  # a scale taken from fewer is a guess
+FAR = 1000  # times its extent, from which a column loses its origin
 FULL_RATE = 1e-3  # below this learning rate, a model follows such a scale only in proportion
 
 
@@ -26,38 +31,56 @@ class GaussianUnits(Units):
     shift: np.ndarray
     scale: np.ndarray
     precision: np.ndarray  # of the scaled values, given h; training changes it in place
+    origin: np.ndarray  # float64, and mostly zeros
 
     @classmethod
     def of_size(cls, size: int, group_sizes: Any = None) -> "GaussianUnits":
-        cls.refuse_groups(group_sizes)
+        cls.refuse_groups(group_sizes, cls.name)
         return cls.around(np.zeros(size), 1.0)
 
     @classmethod
     def around(cls, means: np.ndarray, variance: Any) -> "GaussianUnits":
         scale = np.full(len(means), np.sqrt(variance), np.float32)
-        return cls(len(means), means.astype(np.float32), scale, np.ones_like(scale))
+        origin = np.where(np.abs(means) > FAR * scale, means, 0).astype(float)
+        shift = (means - origin).astype(np.float32)
+        return cls(len(means), shift, scale, np.ones_like(scale), origin)
 
     @property
     def variance(self) -> np.ndarray:
         return self.scale**2 / self.precision
 
     def state(self) -> State:
-        return super().state() | {key: getattr(self, key) for key in _ARRAYS}
+        return super().state() | {key: getattr(self, key) for key in (*_ARRAYS, "origin")}
 
     @classmethod
     def from_state(cls, size: int, **arrays: Any) -> Units:
+        origin = check_array("origin", arrays.pop("origin"), np.float64, size)
         check_keys(arrays, _ARRAYS)
         copies = {key: np.array(check_array(key, x, np.float32, size)) for key, x in arrays.items()}
-        return cls(check_int("size", size), **copies)
+        return cls(check_int("size", size), origin=origin, **copies)
 
-    def check(self, X: Matrix, name: str, n_threads: int, *, allow_nan: bool = False) -> bool:
-        check_finite(X, name, n_threads, allow_nan=allow_nan)
-        return False
+    def check(self, X: Matrix, name: str, n_threads: int, *, allow_nan: bool = False) -> np.ndarray:
+        return check_finite(X, name, n_threads, allow_nan=allow_nan)[2]
+
+    def located(self, first_rows: Any, columns: slice) -> Units:
+        if np.can_cast(first_rows.dtype, np.float32):
+            return self
+        rows = first_rows[: max(2, 2**20 // self.size), columns]
+        rows = rows.toarray() if sp.issparse(rows) else rows
+        lowest, highest = np.fmin.reduce(rows).astype(float), np.fmax.reduce(rows)
+        with np.errstate(invalid="ignore"):  # an infinity is refused later
+            extent = highest - lowest
+            # One value, as in a stream's first row, says nothing of the extent.
+            is_far = np.abs(lowest) > FAR * np.where(extent == 0, FAR, extent)
+        return replace(self, origin=np.where(is_far, lowest, 0.0))
+
+    def far_origin(self) -> np.ndarray | None:
+        return self.origin if self.origin.any() else None
 
     def calibrated(self, statistics: ColumnStatistics) -> Units:
         # Scaled by its deviation alone, a column that is seldom non-zero would have values in the
         # hundreds, and one such row would wreck the weights.
-        extent = statistics.highest - statistics.lowest
+        extent = statistics.extents
         scale = np.clip(np.sqrt(statistics.variances), extent / 6, extent).astype(np.float32)
         is_constant = scale == 0
         scale[is_constant] = 1 if is_constant.all() else np.median(scale[~is_constant])
@@ -81,7 +104,7 @@ class GaussianUnits(Units):
         if new is self:
             return None
         assert isinstance(new, GaussianUnits)
-        is_guess = (earlier.n_rows < FEW_ROWS) | (earlier.highest == earlier.lowest)
+        is_guess = (earlier.n_rows < FEW_ROWS) | (earlier.extents == 0)
         kept = np.where(is_guess | (not learn_variance), 1 - min(1, rate / FULL_RATE), 1)
         factors = (new.scale / self.scale.astype(float)) ** kept
         shift_change = kept * (new.shift - self.shift.astype(float)) / new.scale
@@ -113,15 +136,20 @@ class GaussianUnits(Units):
         return values
 
     def to_public(self, weights: np.ndarray, bias: np.ndarray) -> Parameters:
-        stretch = self.scale / self.precision
-        input_of_shift = np.sum(weights * (self.shift / self.scale), axis=1)
-        return weights * stretch, self.shift + bias * stretch, -input_of_shift
+        stretch, shift = self.scale / self.precision, self._whole_shift
+        input_of_shift = np.sum(weights * (shift / self.scale), axis=1)
+        return weights * stretch.astype(shift.dtype), shift + bias * stretch, -input_of_shift
 
     def from_public(self, weights: np.ndarray, bias: np.ndarray) -> Parameters:
-        stretch = self.scale / self.precision
-        weights = weights.astype(np.float32) / stretch
-        input_of_shift = np.sum(weights * (self.shift / self.scale), axis=1, dtype=float)
-        return weights, (bias.astype(np.float32) - self.shift) / stretch, input_of_shift
+        stretch, shift = self.scale / self.precision, self._whole_shift
+        weights = (weights.astype(shift.dtype) / stretch).astype(np.float32)
+        input_of_shift = np.sum(weights * (shift / self.scale), axis=1, dtype=float)
+        return weights, (bias.astype(shift.dtype) - shift) / stretch, input_of_shift
+
+    @property
+    def _whole_shift(self) -> np.ndarray:
+        """Far from 0 it is float64, and so are the parameters that users see."""
+        return self.shift + self.origin if self.origin.any() else self.shift
 
     def energy_offset(self, bias: np.ndarray) -> float:
         return float(np.sum(bias.astype(float) ** 2 / self.precision) / 2)

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from ... import _core
 from ..._checks import check_int
@@ -39,6 +40,20 @@ class SoftmaxUnits(Units):
             )
         return cls(size, np.cumsum([0, *sizes.tolist()], dtype=np.int32))
 
+    @classmethod
+    def check_first_rows(cls, rows: Any, names: list[str]) -> None:
+        entries = sp.coo_array(rows.astype(np.float32))
+        columns, values = entries.col, entries.data
+        if len(codes := np.flatnonzero(np.isfinite(values) & (values >= 2))) and np.all(
+            values[codes] % 1 == 0
+        ):
+            column = int(columns[codes[0]])
+            raise ValueError(
+                f"column {names[column] if names else column!r} of X has the value "
+                f"{values[codes[0]]:g}, so it is not one-hot. For the codes of categories, use "
+                "MixedRBM(column_types='categorical'), or RBMClassifier with visible='mixed'"
+            )
+
     def state(self) -> State:
         return super().state() | {"group_starts": self.group_starts}
 
@@ -49,7 +64,7 @@ class SoftmaxUnits(Units):
         check_array("group_starts", starts, np.int32, len(starts))
         return cls.of_size(check_int("size", size), np.diff(starts))
 
-    def check(self, X: Matrix, name: str, n_threads: int, *, allow_nan: bool = False) -> bool:
+    def check(self, X: Matrix, name: str, n_threads: int, *, allow_nan: bool = False) -> np.ndarray:
         has_missing, invalid_at = _core.statistics.check_one_hot(X, self.group_starts, n_threads)
         if invalid_at:
             check_finite(X, name, n_threads, allow_nan=True)
@@ -60,7 +75,7 @@ class SoftmaxUnits(Units):
                 f"one-hot in row {row} of {name}: it must hold a single 1, or all zeros or all NaN "
                 "if it is missing. Check group_sizes; WhatWhereEncoder needs one_per_cell=True"
             )
-        return has_missing
+        return has_missing.view(bool)
 
     def check_same(self, other: Units) -> None:
         assert isinstance(other, SoftmaxUnits)
@@ -92,8 +107,8 @@ class SoftmaxUnits(Units):
         counts, m = statistics.sums + 0.5, statistics.means
         base_bias = np.log(counts / self.over_group(np.add, counts))
         variances = m * (1 - m)
-        # Subtracting a mean would give a missing group a gradient.
-        can_centre = not statistics.has_missing
+        # Subtracting a mean would step every group, though most rows lack it.
+        can_centre = not statistics.mostly_lacks_groups
         return Profile(base_bias, m, variances, np.ones(len(m)), rarities(variances), can_centre)
 
     def site_weights(self, base_bias: np.ndarray, n_sites: float) -> np.ndarray:

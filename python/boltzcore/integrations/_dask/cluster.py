@@ -12,7 +12,7 @@ from dask import delayed
 from dask.delayed import Delayed
 from distributed import Client, get_client
 
-from ..._engine.units import Units
+from ..._data.weights import n_visits
 from ..._runtime import resolve_threads
 from . import shares
 
@@ -36,13 +36,20 @@ class Cluster:
         self.shares: list[Delayed] = []
         self.sizes: list[int] = []
 
-    def deal(self, X: da.Array, y: da.Array | None, units: list[Units]) -> shares.Summary:
-        """Give each block to the worker with the fewest rows, and summarise them there."""
+    def deal(
+        self, X: da.Array, y: da.Array | None, weights: np.ndarray | None, reading: shares.Reading
+    ) -> shares.Summary:
+        """Give each block to the worker with the fewest visits to make, and summarise them there.
+
+        The `weights` count visits.
+        """
+        own_weights = [] if weights is None else np.split(weights, np.cumsum(X.chunks[0])[:-1])
+        lengths = [int(n_visits(x).sum()) for x in own_weights] or X.chunks[0]
         hands: list[list[int]] = [[] for _ in self.homes]
         sizes = np.zeros(len(hands), int)
-        for number in np.flatnonzero(X.chunks[0]).tolist():
+        for number in np.flatnonzero(lengths).tolist():
             hands[sizes.argmin()].append(number)
-            sizes[sizes.argmin()] += X.chunks[0][number]
+            sizes[sizes.argmin()] += lengths[number]
         self.sizes = sizes[sizes > 0].tolist()
         blocks, labels = X.to_delayed().ravel(), None if y is None else y.to_delayed()
         summaries = []
@@ -51,11 +58,12 @@ class Cluster:
                 share = delayed(shares.collect)(
                     list(blocks[hand]),
                     [] if labels is None else list(labels[hand]),
+                    [own_weights[number] for number in hand if own_weights],
                     {number: (X.chunks[0][number], X.shape[1]) for number in hand},
                 )
                 self.shares.append(self.client.persist(share) if self.client else share.persist())
-                n_sample = min(self.sizes[k], math.ceil(SAMPLE_ROWS * self.sizes[k] / len(X)))
-                arguments = hand, opaque(units), n_sample, self.threads(k)
+                n_sample = min(self.sizes[k], math.ceil(SAMPLE_ROWS * self.sizes[k] / sizes.sum()))
+                arguments = hand, opaque(reading), n_sample, self.threads(k)
                 summaries.append(delayed(shares.summarize)(self.shares[k], *arguments))
         return shares.Summary.joined(self.compute(summaries))
 
@@ -72,7 +80,7 @@ class Cluster:
         spares = (worker for worker in sorted(alive) if worker not in self.homes)
         self.homes = [home if home in alive else next(spares, home) for home in self.homes]
 
-    def compute(self, tasks: list[Delayed]) -> Any:
+    def compute(self, tasks: list[Any]) -> Any:
         if self.client is None:
             return dask.compute(*tasks)
         with warnings.catch_warnings():

@@ -15,6 +15,7 @@ from ..._training.state import Chains, FittedRBM
 from ..._training.streams import STEPS
 from . import rounds
 from .cluster import Cluster, opaque
+from .shares import Reading
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class ClusterFit(RBMFit):
     """Its own data is a small sample of the rows, for the history and the labels' first biases."""
 
     cluster: Cluster
+    reading: Reading
     average_every: int
     chains: dict[int, Chains] = field(default_factory=dict)  # by share
 
@@ -62,7 +64,13 @@ class ClusterFit(RBMFit):
                 if start < stop:
                     own.append(
                         rounds.Assignment(
-                            k, start, stop, self.data.classes, epoch, cluster.threads(k)
+                            k,
+                            start,
+                            stop,
+                            self.data.classes,
+                            self.reading,
+                            epoch,
+                            cluster.threads(k),
                         )
                     )
         return assignments

@@ -10,14 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from ..._data.labels import class_numbers
-from ..._engine.rows import Rows
 from ..._storage.state import State
 from ..._training.epoch import train_epoch
 from ..._training.plan import Plan
 from ..._training.state import Chains, FittedRBM
 from ..._training.streams import STEPS
-from .shares import Share, take
+from .shares import Reading, Share, take
 
 
 @dataclass
@@ -39,6 +37,7 @@ class Assignment:
     start: int  # in the epoch's order of the share's rows
     stop: int
     classes: np.ndarray  # empty without labels
+    reading: Reading
     epoch: int
     n_threads: int
 
@@ -53,9 +52,10 @@ def train(
     rbm = FittedRBM.from_state(**before.state)
     assert rbm.training
     rbm.training.chains = before.chains.get(assignment.share, rbm.training.chains)
-    X, labels = take(share, order[assignment.start : assignment.stop])
+    X, y, weights = take(share, order[assignment.start : assignment.stop])
+    classes = None if y is None else assignment.reading.class_numbers(y, assignment.classes)
     rows = replace(
-        Rows.of(X), classes=None if labels is None else class_numbers(labels, assignment.classes)
+        assignment.reading.rows(X, "X", assignment.n_threads), classes=classes, weights=weights
     )
     plan = replace(plan, arguments=replace(plan.arguments, n_threads=assignment.n_threads))
     seed = int(np.random.default_rng([rbm.streams.fixed(STEPS), assignment.share]).integers(2**63))
