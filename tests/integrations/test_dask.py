@@ -101,7 +101,9 @@ def test_the_result_follows_from_the_values_of_the_blocks(client):
 def test_the_average_weighs_replicas_by_their_rows_and_keeps_each_chain():
     models = [every.unfitted("gaussian").set_params(random_state=k).fit(every.X) for k in (0, 1)]
     replicas = [rounds.Replica(m._rbm.state(), {k: f"chains {k}"}) for k, m in enumerate(models)]
-    shifts = [rounds.Assignment(k, 0, n_rows, None, None, 0, 1) for k, n_rows in enumerate([30, 10])]
+    shifts = [
+        rounds.Assignment(k, 0, n_rows, None, None, 0, 1) for k, n_rows in enumerate([30, 10])
+    ]
     before = [learned(model) for model in models]
     mean = rounds.average(shifts, *replicas)
     for part in (

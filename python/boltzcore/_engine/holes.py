@@ -30,6 +30,7 @@ FOR_MEANS = Effort(most_runs=16, n_cooling=20, n_measured=60)
 FOR_ENERGY = Effort(least_runs=16, most_runs=64, n_cooling=32, most_cooling=1024)
 FOR_SCORES = Effort(least_runs=16, most_runs=16, n_cooling=30)
 FOR_HISTORY = Effort(least_runs=2, most_runs=2, n_cooling=20)
+FOR_VALIDATION = Effort(n_cooling=10, n_measured=20)
 DRAW_SWEEPS = 30
 
 

@@ -117,12 +117,17 @@ def known_or_likeliest(network: Network, rows: Rows, n_threads: int) -> np.ndarr
 
 
 def class_log_probabilities(
-    network: Network, X: Rows, prediction: str, seed: int, n_threads: int
+    network: Network,
+    X: Rows,
+    prediction: str,
+    seed: int,
+    n_threads: int,
+    most_effort: Effort = holes.FOR_MEANS,
 ) -> Iterator[np.ndarray]:
     """For one short slice of the rows after another, the log probability of each class."""
     check_choice("prediction", prediction, PREDICTIONS)
     n_sweeps = VOTING_SWEEPS if prediction == "gibbs" else 0
-    matrix, effort = _with_effort(X, holes.FOR_MEANS)
+    matrix, effort = _with_effort(X, most_effort)
     if effort and prediction != "free_energy":
         raise ValueError(
             f"rows with missing values need prediction='free_energy', got {prediction!r}"

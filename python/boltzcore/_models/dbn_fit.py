@@ -24,7 +24,7 @@ from .._training.state import FittedRBM
 from .._training.streams import PARTS, Streams
 from .._training.up_down import FineTuning, up_down_epoch
 from .._training.watchers import ProgressBar, rbm_stage
-from .fit_data import FitData
+from .fit_data import FitData, usable
 from .fitted import give_rbm, rbm_of
 from .rbm_fit import arguments_of, check_same_sizes, starts_warm
 from .visible import units_of
@@ -158,9 +158,10 @@ class DeepFit:
 
     def _rows_of(self, layer: Any) -> tuple[Rows, Rows | None]:
         """Its training and validation rows."""
-        if self.unsplit and not arguments_of(layer).stops_early:
-            return self.unsplit, None
-        return self.data.train, self.data.validation
+        arguments = arguments_of(layer)
+        if self.unsplit and not arguments.stops_early:
+            return usable(self.unsplit, arguments), None
+        return usable(self.data.train, arguments), self.data.validation
 
     def _arguments(self, layer: Any, depth: int) -> Arguments:
         is_lower = depth < len(self.new_layers) - 1

@@ -117,7 +117,8 @@ class FitData:
         )
 
     def for_fit(self, arguments: Arguments) -> "FitData":
-        return self.counted(arguments).split(arguments).evened()
+        data = replace(self, train=usable(self.train, arguments))
+        return data.counted(arguments).split(arguments).evened()
 
     def for_stream(self, earlier_weight: float | None) -> "FitData":
         data = self.class_weighted()
@@ -132,7 +133,8 @@ class FitData:
 
     def split(self, arguments: Arguments) -> "FitData":
         """With rows held out to stop early by, if the fit needs them and was given none."""
-        train, n_held = self.train, auto.n_held_out(arguments, len(self.train))
+        train = self.train
+        n_held = auto.n_held_out(arguments, len(train), 1 - len(train.labelled()) / len(train))
         if self.validation or not n_held:
             return self
         classes = None if train.classes is None else train.own(train.classes)
@@ -200,6 +202,11 @@ class FitData:
             raise ValueError(f"class_weight must be above 0 for some row, got {self.class_weights}")
         validation = self.validation and (weighted(self.validation) or None)
         return replace(self, train=train, validation=validation, class_weights=None)
+
+
+def usable(rows: Rows, arguments: Arguments) -> Rows:
+    """Without a generative term, a row without a label teaches nothing."""
+    return rows.labelled() if arguments.generative == 0 else rows
 
 
 def _present(weights: np.ndarray | None, n_rows: int) -> np.ndarray:

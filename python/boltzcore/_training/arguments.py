@@ -54,9 +54,16 @@ class Arguments:
     # The objective is discriminative * log p(y | x) + generative * log p(x, y).
     discriminative: float = 0.0
     generative: float | None = 1.0
+    is_led_by_rows: bool = (
+        False  # a hybrid whose p(x) matters, so that it steps as a generative fit
+    )
     units_per_class: int = 0  # 0 without labels
     prediction: str = "free_energy"
     patience: int | None = None  # the epochs without a gain in accuracy that stop a classifier
+
+    @property
+    def is_led_by_labels(self) -> bool:
+        return self.discriminative > 0 and not self.is_led_by_rows
 
 
 def check_arguments(given: Any) -> Arguments:

@@ -6,6 +6,7 @@ measure. The constants were chosen on validation rows of images, codes, text and
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from .._engine.units import Profile, Units
 from .arguments import Arguments, Ramp
 
 MOST_WEIGHT = 0.01  # of a hybrid's generative term
+LEADING_WEIGHT = 0.03  # the same, where the rows lead
+MANY_UNLABELLED = 0.25  # of the rows
+LABEL_RATE = 2.0
 BIAS_FACTOR = 0.6
 N_AXES = 16  # that whitening follows
 MOST_SWEEPS = 3
@@ -27,13 +31,26 @@ MOST_HISTORY_ROWS = 100
 MOST_HELD_OUT = 1000
 
 
-def n_held_out(arguments: Arguments, n_rows: int) -> float:
+def with_lead(arguments: Arguments, unlabelled_share: float) -> Arguments:
+    """A hybrid learns from unlabelled rows only as fast as it learns p(x)."""
+    is_hybrid = arguments.discriminative > 0 and arguments.generative != 0
+    return replace(
+        arguments,
+        is_led_by_rows=is_hybrid
+        and (arguments.is_led_by_rows or unlabelled_share >= MANY_UNLABELLED),
+    )
+
+
+def n_held_out(arguments: Arguments, n_rows: int, unlabelled_share: float) -> float:
     """The rows to stop a fit early by. Too few cannot judge it, and many would be wasted."""
     if not arguments.stops_early:
         return 0
     n_held = n_rows * (arguments.validation_fraction or 0.1)
     if arguments.must_stop_early:
         return n_held
+    if unlabelled_share >= MANY_UNLABELLED and arguments.discriminative:
+        # Labels are scarce, and p(x) keeps the model from overfitting them.
+        return 0
     return (
         0 if n_held < 5 else n_held if arguments.validation_fraction else min(n_held, MOST_HELD_OUT)
     )
@@ -54,7 +71,7 @@ def n_epochs(arguments: Arguments, statistics: ColumnStatistics, n_affordable: f
     A generative fit that will stop by itself may go on for as long as it can afford.
     """
     if arguments.discriminative:
-        usual = 5
+        usual = 10 if arguments.is_led_by_rows else 5
     elif arguments.units_per_class:  # the label is a small part of p(x, y), and is learned last
         usual = 30
     else:  # rows with missing groups are cheap, and each tells less
@@ -157,18 +174,21 @@ def history_rows(n_rows: int, units: list[Units]) -> int:
 
 def rarity_power(arguments: Arguments) -> float:
     """How much larger a rare feature's step is. Chains must keep up with a generative one."""
-    return 0.75 if arguments.discriminative else 0.35
+    return 0.75 if arguments.is_led_by_labels else 0.35
 
 
 def needs_long_steps(arguments: Arguments, units: list[Units], total_variance: float) -> bool:
     """A generative classifier of long rows learns its labels well only if its steps drive the
     chains from class to class, and a lower layer gives sharper features to those above. Hundreds
     of real units need such steps to learn their variances."""
-    if arguments.discriminative:
+    if arguments.is_led_by_labels:
         return False
-    if arguments.units_per_class or arguments.is_lower_layer:
+    n_real = sum(block.size for block in units if block.is_standardized)
+    if (arguments.units_per_class or arguments.is_lower_layer) and not (
+        n_real and arguments.is_led_by_rows
+    ):
         return total_variance > SHORT_ROWS
-    return sum(block.size for block in units if block.is_standardized) > 256
+    return n_real > 256
 
 
 def radius(total_variance: float, *, has_pool: bool = False, is_long: bool = False) -> float:
@@ -190,23 +210,33 @@ def batch_factor(batch_size: int) -> float:
     return min(1, math.sqrt(batch_size / 100), batch_size / 30)
 
 
-def label_step_size(arguments: Arguments, total_variance: float) -> float:
+def label_step_size(arguments: Arguments, total_variance: float, labelled_rate: float) -> float:
     """A rate that suits a few features would shake a label unit, which every row touches.
 
-    The units of one class move together, so they share a step.
+    The units of one class move together, so they share a step. `labelled_rate` is the highest
+    rate times the share of the rows that have a label.
     """
-    if arguments.discriminative:
+    if arguments.is_led_by_labels:
         return min(1.0, 0.2 / discriminative_rate(total_variance))
+    if arguments.is_led_by_rows:  # the trust region does not measure the labels' weights
+        return 1 / max(1, labelled_rate / LABEL_RATE)
     return 1 / arguments.units_per_class
 
 
-def generative_weight(total_variance: float, profiles: list[Profile]) -> float:
+def is_out_of_range(profiles: list[Profile]) -> bool:
+    return any(profile.lengths.max() > 1 + 1e-5 for profile in profiles)
+
+
+def generative_weight(
+    arguments: Arguments, total_variance: float, profiles: list[Profile]
+) -> float:
     """log p(x) grows with the data's variance, and log p(y | x) does not.
 
     The weight is zero for values that the units cannot produce, where log p(x) means nothing.
     """
-    out_of_range = any(profile.lengths.max() > 1 + 1e-5 for profile in profiles)
-    return 0.0 if out_of_range else min(MOST_WEIGHT, 0.3 / total_variance)
+    if is_out_of_range(profiles):
+        return 0.0
+    return LEADING_WEIGHT if arguments.is_led_by_rows else min(MOST_WEIGHT, 0.3 / total_variance)
 
 
 def prefers_thinned(hazards: np.ndarray | None) -> bool:

@@ -1,7 +1,7 @@
 """Settles or bounds every "auto" of a fit, and refuses what cannot be trained."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import numpy as np
@@ -10,6 +10,7 @@ from .._data.statistics import ColumnStatistics
 from .._engine.network import column_ranges
 from .._engine.sampling import Hazards, thinned_hazards
 from .._engine.units import Profile, Units
+from .._warnings import warn
 from . import auto
 from .arguments import Arguments
 from .footprint import check_footprint, count_entries
@@ -133,6 +134,7 @@ def make_plan(
         block.profile(statistics[columns])
         for block, columns in zip(units, column_ranges(units), strict=True)
     ]
+    arguments = _for_unlabelled(arguments, statistics.unlabelled_share, profiles)
     hazards = _hazards(arguments, units, profiles)
     step_sizes, total_variance = _step_sizes(arguments, profiles)
 
@@ -149,7 +151,7 @@ def make_plan(
     n_steps = max(1, n_epochs) * math.ceil(statistics.n_rows / batch_size)
     generative = arguments.generative
     if generative is None:
-        generative = auto.generative_weight(total_variance, profiles)
+        generative = auto.generative_weight(arguments, total_variance, profiles)
     n_chains = arguments.n_chains or auto.n_chains(
         arguments.batch_size, statistics.n_rows, generative
     )
@@ -168,7 +170,7 @@ def make_plan(
     sweeps_may_rise = persistent and not arguments.discriminative and not arguments.n_sweeps
     most_sweeps = auto.most_sweeps(n_in_step) if sweeps_may_rise else 1
 
-    is_measured = not arguments.learning_rate and not arguments.discriminative
+    is_measured = not arguments.learning_rate and not arguments.is_led_by_labels
     radius = auto.radius(total_variance, has_pool=pool_size > 0, is_long=is_long)
     radius = radius if is_measured else math.inf
     shakes = is_long and not any(block.is_standardized for block in units)
@@ -178,12 +180,16 @@ def make_plan(
         rate = min(rate, auto.MOST_MISSING_RATE)
     if pool_size and n_epochs:  # the first epoch's rate is already below the start
         rate = min(rate, auto.MOST_POOL_RATE * (1 + 1 / n_epochs) ** 2)
-    if arguments.discriminative:
+    if arguments.is_led_by_rows:
+        rate /= generative
+    elif arguments.discriminative:
         rate = min(auto.discriminative_rate(total_variance), rate / max(generative, 1e-9))
         if generative > auto.MOST_WEIGHT and not arguments.learning_rate:  # as unstable as alone
             radius = auto.radius(total_variance) / generative
     if n_classes:
-        size = auto.label_step_size(arguments, total_variance)
+        size = auto.label_step_size(
+            arguments, total_variance, rate * (1 - statistics.unlabelled_share)
+        )
         n_labels = n_classes * arguments.units_per_class
         step_sizes.append(np.full(n_labels, size if arguments.precondition else 1, np.float32))
     return Plan(
@@ -215,6 +221,19 @@ def calibrated(units: list[Units], statistics: ColumnStatistics) -> list[Units]:
     """The units of a new model, given its data."""
     pairs = zip(units, column_ranges(units), strict=True)
     return [block.calibrated(statistics[columns]) for block, columns in pairs]
+
+
+def _for_unlabelled(arguments: Arguments, share: float, profiles: list[Profile]) -> Arguments:
+    if arguments.generative is None and auto.is_out_of_range(profiles):
+        if share:
+            warn("The unlabelled rows teach nothing, since the units cannot produce their values")
+        return replace(arguments, is_led_by_rows=False)
+    if share > 0.8 and not arguments.discriminative:
+        warn(
+            f"Only {1 - share:.1%} of the rows have a label, and objective='generative' may all "
+            "but ignore those. To classify, use objective='hybrid'"
+        )
+    return auto.with_lead(arguments, share)
 
 
 def _hazards(arguments: Arguments, units: list[Units], profiles: list[Profile]) -> Hazards:

@@ -34,7 +34,7 @@ def class_scores(rbm: FittedRBM, arguments: Arguments, rows: Rows) -> tuple[floa
     seed, totals = rbm.streams.fixed(VOTES), np.zeros(2)
     for part in (part.gathered(arguments.n_threads) for part in rows.slices()):
         slices = inference.class_log_probabilities(
-            rbm.network, part, arguments.prediction, seed, arguments.n_threads
+            rbm.network, part, arguments.prediction, seed, arguments.n_threads, holes.FOR_VALIDATION
         )
         log_p = stacked(slices, len(part))
         own = np.maximum(log_p[part.numbers, part.classes], LOWEST_LOG_P)

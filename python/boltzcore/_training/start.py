@@ -129,7 +129,7 @@ def _random_labels(plan: Plan, class_counts: np.ndarray, seed: int) -> Block:
     bias = np.repeat(units.bias_for(counts / counts.sum()), arguments.units_per_class)
     block = Block.unconnected(units, bias, arguments.n_hidden)
     # Hidden units that favour a class from the start give p(y | x) a gradient at once.
-    deviation = 0.6 if arguments.discriminative else 0.01
+    deviation = 0.6 if arguments.is_led_by_labels else 0.01
     weights = np.random.default_rng(seed).normal(0, deviation, (units.size, arguments.n_hidden))
     block.weights[:, : arguments.n_hidden] = weights
     # Give every class its own frequency at a typical row, whatever weights it drew.

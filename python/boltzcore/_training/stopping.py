@@ -57,7 +57,7 @@ class Validation(Watcher):
         if self._has_run_out() and not self.arguments.learning_rate and not self.arguments.patience:
             self._go_back()
             assert rbm.best
-            n_steps = SETTLING_STEPS if self.arguments.discriminative else CHAIN_SETTLING_STEPS
+            n_steps = SETTLING_STEPS if self.arguments.is_led_by_labels else CHAIN_SETTLING_STEPS
             for_steps = math.ceil(n_steps / self.plan.n_batches)
             n_epochs = max(self._patience(), SETTLING_EPOCHS, for_steps)
             rbm.best.settling = rbm.n_iter, min(self.plan.n_epochs, rbm.n_iter + n_epochs)
