@@ -60,6 +60,26 @@ def test_reconstructions_have_a_label_and_a_scale_for_each_row():
     ax.figure.savefig(io.BytesIO())
 
 
+@pytest.mark.parametrize("channels", [3, 4])
+def test_colour_images_and_filters_keep_their_colours(channels):
+    X = np.zeros((2, 5, 6, channels), np.uint8)
+    X[0, ..., 0], X[1, ..., 2] = 200, 100
+    flat = plot.images(X.reshape(2, -1), image_shape=X.shape[1:])
+    for ax in (plot.images(X), flat, plot.reconstructions({"given": X})):
+        assert picture(ax)[1, [1, 8]].tolist() == [[1, 0, 0], [0, 0, 0.5]]
+    ax = plot.filters(Fitted().fit(filters_=X * [1, 1, -1, 1][:channels]))
+    assert picture(ax)[1, [1, 8]].tolist() == [[1, 0.5, 0.5], [0.5, 0.5, 0]]
+    ax.figure.savefig(io.BytesIO())
+
+
+@pytest.mark.parametrize("channels", [1, 2, 5])
+def test_other_channels_are_drawn_side_by_side(channels):
+    X = np.random.default_rng(0).random((1, 6, 3, channels), np.float32)
+    np.testing.assert_array_equal(
+        picture(plot.images(X))[1:-1, 1:-1], np.hstack(np.moveaxis(X[0], 2, 0))
+    )
+
+
 def test_learning_curves():
     model = Fitted().fit(history_={"pseudo_likelihood": [-3, -2], "seconds": [5, 6]})
     assert plot.learning_curves(model).lines[0].get_xydata().tolist() == [[1, -3], [2, -2]]

@@ -57,12 +57,13 @@ int main() {
                         kSide * kSide, 1};
     std::vector<Row> rows(kImages);
     for (int n = 0; n < kImages; ++n) images.read_row(n, rows[n]);
-    Matcher matcher(book);
+    const Selection selection{0.6, false, false, true, 0.1};
+    Matcher matcher(book, selection.min_contrast);
     std::vector<Match> matches;
     const double window = median_seconds([&] {
       for (const Row& row : rows) matcher.match(row, 0.6f, matches);
     });
-    const double whole = median_seconds([&] { encode({}, book, {0.6, false, false}, images); });
+    const double whole = median_seconds([&] { encode({}, book, selection, images); });
     const double ink = pixels.size() - std::ranges::count(pixels, 0);
     const double limit = ink * filters.size() / peak, scale = 1e6 / kImages;
     std::printf("| %.0f | %.1f | %.1f | %.1f | %.1f |\n", ink / kImages, limit * scale,

@@ -16,25 +16,34 @@ int largest_exponent(const Row& image) {
 
 }  // namespace
 
-Matcher::Matcher(const Codebook& book)
+Matcher::Matcher(const Codebook& book, double min_contrast)
     : book_(book),
+      faint_share_(float(min_contrast * min_contrast)),
+      depth_(book.window * book.channels),
       stride_(size_t(book.width) + book.window + kLanes),
-      canvas_(stride_ * (book.height + book.window - 1)),
+      canvas_(stride_ * (book.height + book.window - 1) * book.channels),
       squares_(canvas_.size()),
-      inked_(book.height + book.window - 1) {
-  const size_t area = size_t(book.window) * book.window;
+      inked_(canvas_.size() / stride_) {
+  const size_t size = book.filter_size(), window = book.window, channels = book.channels;
   for (int first = 0; first < book.n_filters; first += kFilters) {
-    for (size_t k = 0; k < area; ++k) {
+    for (size_t k = 0; k < size; ++k) {
+      const size_t line = k / window, dx = k % window;
+      const size_t tap = (line / channels * window + dx) * channels + line % channels;
       for (int f = first; f < first + kFilters; ++f) {
-        taps_.push_back(f < book.n_filters ? book.filters[f * area + k] : NAN);  // NaN never wins
+        taps_.push_back(f < book.n_filters ? book.filters[f * size + tap] : NAN);  // NaN never wins
       }
     }
+  }
+  for (size_t k = 0; k < book.width * channels; ++k) {
+    places_.push_back(k % channels * stride_ + k / channels);
   }
 }
 
 void Matcher::match(const Row& image, float floor, std::vector<Match>& matches) {
   paint(image);
   find_strips();
+  drop_faint_patches();
+  while (strips_.size() % kStrips) strips_.push_back(Strip{0, 0, strips_.back().lines});
   for (size_t s = 0; s < strips_.size(); s += kStrips) find_winners(&strips_[s]);
   matches.resize(strips_.size() * kLanes);
   Match* next = matches.data();
@@ -49,22 +58,28 @@ void Matcher::match(const Row& image, float floor, std::vector<Match>& matches) 
   matches.resize(next - matches.data());
 }
 
+double Matcher::contrast() const { return std::sqrt(max_energy_) / book_.window / scale_; }
+
 void Matcher::paint(const Row& image) {
   // Cosines ignore scale, and this one keeps the squares of any image within a float's range.
-  const double scale = std::ldexp(1.0, 40 - largest_exponent(image));
+  const double scale = scale_ = std::ldexp(1.0, 40 - largest_exponent(image));
   const int window = book_.window, width = book_.width, margin = window / 2;
+  const int channels = book_.channels, row_size = width * channels;
   std::ranges::fill(canvas_, 0.f);
   std::ranges::fill(squares_, 0.f);
   std::ranges::fill(inked_, Span{width, 0});
   for (auto pixel = image.begin(); pixel != image.end();) {
-    const int row = pixel->index / width, origin = row * width, first = pixel->index - origin;
-    float* const line = &canvas_[(row + margin) * stride_ + margin];
-    for (; pixel != image.end() && pixel->index - origin < width; ++pixel) {
-      line[pixel->index - origin] = float(pixel->value * scale);
+    const int row = pixel->index / row_size, origin = row * row_size;
+    const int first = (pixel->index - origin) / channels;
+    const size_t top = size_t(row + margin) * channels;
+    float* const lines = &canvas_[top * stride_ + margin];
+    for (; pixel != image.end() && pixel->index - origin < row_size; ++pixel) {
+      lines[places_[pixel->index - origin]] = float(pixel->value * scale);
     }
-    const int last = pixel[-1].index - origin;
-    inked_[row + margin] = {std::max(0, first + margin - window + 1),
-                            std::min(width, last + margin + 1)};
+    const int last = (pixel[-1].index - origin) / channels;
+    const Span reached{std::max(0, first + margin - window + 1),
+                       std::min(width, last + margin + 1)};
+    std::fill_n(&inked_[top], channels, reached);
   }
   for (size_t y = 0; y < inked_.size(); ++y) {
     for (int x = inked_[y].begin; x < inked_[y].end; x += kLanes) {
@@ -79,29 +94,41 @@ void Matcher::paint(const Row& image) {
 }
 
 void Matcher::find_strips() {
-  const int window = book_.window;
+  const int depth = depth_;
   strips_.clear();
   for (int y = 0; y < book_.height; ++y) {
-    Span reached = inked_[y];
-    for (int dy = 1; dy < window; ++dy) {
-      reached.begin = std::min(reached.begin, inked_[y + dy].begin);
-      reached.end = std::max(reached.end, inked_[y + dy].end);
+    const size_t top = size_t(y) * book_.channels;
+    Span reached = inked_[top];
+    for (int dy = 1; dy < depth; ++dy) {
+      reached.begin = std::min(reached.begin, inked_[top + dy].begin);
+      reached.end = std::max(reached.end, inked_[top + dy].end);
     }
     for (int x = reached.begin; x < reached.end; x += kLanes) {
       Floats squared_norms{};
       int blank_above = 0, blank_below = 0;
-      for (int dy = 0; dy < window; ++dy) {
-        const Floats squares = load(&squares_[(y + dy) * stride_ + x]);
+      for (int dy = 0; dy < depth; ++dy) {
+        const Floats squares = load(&squares_[(top + dy) * stride_ + x]);
         const int blank = bit_mask(squares > 0) == 0;
         squared_norms += squares;
         blank_above += blank & (blank_above == dy);
         blank_below = (blank_below + 1) * blank;
       }
-      if (blank_above == window) continue;
-      strips_.push_back(Strip{y, x, {blank_above, window - blank_below}, squared_norms});
+      if (blank_above == depth) continue;
+      strips_.push_back(Strip{y, x, {blank_above, depth - blank_below}, squared_norms});
     }
   }
-  while (strips_.size() % kStrips) strips_.push_back(Strip{0, 0, strips_.back().rows});
+}
+
+// A lane past the image's edge holds a part of the last patch, so it is never the largest.
+void Matcher::drop_faint_patches() {
+  Floats largest{};
+  for (const Strip& strip : strips_) largest = max(largest, strip.squared_norms);
+  max_energy_ = fold(largest, larger);
+  const float faint = faint_share_ * max_energy_;
+  for (Strip& strip : strips_) {
+    strip.squared_norms = strip.squared_norms > faint ? strip.squared_norms : Floats{};
+  }
+  std::erase_if(strips_, [](const Strip& strip) { return !bit_mask(strip.squared_norms > 0); });
 }
 
 void Matcher::find_winners(Strip* strips) const {
@@ -109,16 +136,17 @@ void Matcher::find_winners(Strip* strips) const {
   const float* corners[kStrips];
   Floats best[kStrips];
   Ints winner[kStrips] = {}, filter{};
-  Span rows = strips[0].rows;
+  Span lines = strips[0].lines;
   for (int s = 0; s < kStrips; ++s) {
-    corners[s] = &canvas_[strips[s].y * stride_ + strips[s].x];
+    corners[s] = &canvas_[strips[s].y * stride_ * book_.channels + strips[s].x];
     best[s] = broadcast(-INFINITY);
-    rows = {std::min(rows.begin, strips[s].rows.begin), std::max(rows.end, strips[s].rows.end)};
+    lines = {std::min(lines.begin, strips[s].lines.begin),
+             std::max(lines.end, strips[s].lines.end)};
   }
   for (int first = 0; first < book_.n_filters; first += kFilters) {
-    const float* taps = &taps_[(first * window + rows.begin * kFilters) * window];
+    const float* taps = &taps_[(size_t(first) * depth_ + lines.begin * kFilters) * window];
     Floats dots[kFilters][kStrips] = {};
-    for (int dy = rows.begin; dy < rows.end; ++dy) {
+    for (int dy = lines.begin; dy < lines.end; ++dy) {
       for (size_t k = dy * stride_; k < dy * stride_ + window; ++k, taps += kFilters) {
         for (int f = 0; f < kFilters; ++f) {
           for (int s = 0; s < kStrips; ++s) dots[f][s] += taps[f] * load(corners[s] + k);

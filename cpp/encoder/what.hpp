@@ -14,12 +14,17 @@ struct Match {
 };
 
 // Works on strips of kLanes neighbouring patches, one in each lane, and only where there is ink.
+// Each channel of an image's row has a line of the canvas, so a patch is window * channels lines.
 class Matcher {
  public:
-  explicit Matcher(const Codebook& book);
+  explicit Matcher(const Codebook& book, double min_contrast = 0);
 
-  // The matches with a cosine above `floor`, in reading order. An all-zero patch has none.
+  // The matches with a cosine above `floor`, in reading order. A patch has none unless its norm
+  // is above `min_contrast` times the largest in the image.
   void match(const Row& image, float floor, std::vector<Match>& matches);
+
+  // The root mean square of the pixels in the last image's strongest patch.
+  double contrast() const;
 
  private:
   // The dot products of so many strips with so many filters stay in registers together.
@@ -29,8 +34,8 @@ class Matcher {
     int begin, end;
   };
   struct Strip {
-    int y, x;   // of the first patch
-    Span rows;  // of the window; the others are zero in every lane
+    int y, x;    // of the first patch
+    Span lines;  // of the patches; the others are zero in every lane
     Floats squared_norms{};
     Floats cosines{};  // these two are of each patch's winner
     Ints filters{};
@@ -38,14 +43,20 @@ class Matcher {
 
   void paint(const Row& image);
   void find_strips();
+  void drop_faint_patches();
   void find_winners(Strip* strips) const;
 
   Codebook book_;
+  float faint_share_;  // the square of min_contrast
+  int depth_;          // the lines of a patch
   size_t stride_;
-  std::vector<float> taps_;     // (groups, window, window, kFilters)
-  std::vector<float> canvas_;   // the image with margins, so that patch (y, x) starts at (y, x)
+  double scale_ = 1;            // from the image to the canvas
+  float max_energy_ = 0;        // the largest squared norm on the canvas
+  std::vector<float> taps_;     // (groups, depth, window, kFilters)
+  std::vector<size_t> places_;  // of each value of an image's row, within that row's lines
+  std::vector<float> canvas_;   // with margins: patch (y, x) starts at (y * channels, x)
   std::vector<float> squares_;  // of the canvas, summed over `window` columns from each pixel on
-  std::vector<Span> inked_;     // for each row of the canvas, the patches that its ink reaches
+  std::vector<Span> inked_;     // for each line of the canvas, the patches that its ink reaches
   std::vector<Strip> strips_;
 };
 

@@ -28,46 +28,52 @@ __all__ = ["diagnosis", "energy_traces", "filters", "images", "learning_curves",
 def images(
     X: MatrixLike,
     *,
-    image_shape: tuple[int, int] | None = None,
+    image_shape: tuple[int, ...] | None = None,
     n_columns: int | None = None,
     max_images: int = 100,
     ax: Axes | None = None,
 ) -> Axes:
     """The first `max_images` images in a grid, on one grey scale with high values dark.
 
-    `X` has shape (n, height, width), or (n, height * width) with `image_shape` unless square.
+    `X` has shape (n, height, width) or (n, height, width, channels), or is flat with `image_shape`
+    unless grey and square. Three channels are drawn as red, green and blue on one scale, with high
+    values light, as are the first three of four. Any other number is drawn side by side.
     """
-    return _mosaic(_first(X, image_shape, max_images), n_columns, ax, "gray_r")
+    tiles = _first(X, image_shape, max_images)
+    return _mosaic(_stretched(tiles) if tiles.ndim == 4 else tiles, n_columns, ax, "gray_r")
 
 
 def filters(
     model: Any,
     *,
-    image_shape: tuple[int, int] | None = None,
+    image_shape: tuple[int, ...] | None = None,
     n_columns: int | None = None,
     max_images: int = 100,
     ax: Axes | None = None,
 ) -> Axes:
     """An encoder's ``filters_``, an RBM's ``components_`` or those of a DBN's first layer.
 
-    Each has a scale of its own: red is positive, white is zero and blue is negative.
+    Each has a scale of its own: red is positive, white is zero and blue is negative. Colour
+    filters are drawn in their own colours, around mid-grey for zero.
     """
     check_is_fitted(model)
     model = getattr(model, "layers_", [model])[0]
     weights = model.filters_ if hasattr(model, "filters_") else model.components_
     tiles = _first(weights, image_shape, max_images)
-    largest = np.abs(tiles).max(axis=(1, 2), keepdims=True)
-    return _mosaic(tiles / np.where(largest, largest, 1), n_columns, ax, "RdBu_r", vmin=-1, vmax=1)
+    largest = np.abs(tiles).max(axis=tuple(range(1, tiles.ndim)), keepdims=True)
+    tiles = tiles / np.where(largest, largest, 1)
+    tiles = (tiles + 1) / 2 if tiles.ndim == 4 else tiles
+    return _mosaic(tiles, n_columns, ax, "RdBu_r", vmin=-1, vmax=1)
 
 
 def reconstructions(
     rows: Mapping[str, MatrixLike],
     *,
-    image_shape: tuple[int, int] | None = None,
+    image_shape: tuple[int, ...] | None = None,
     max_images: int = 10,
     ax: Axes | None = None,
 ) -> Axes:
-    """Versions of the same images, one labelled row each, on a grey scale for each row.
+    """Versions of the same images, one labelled row each, on a scale for each row.
 
     For example, ``{"noisy": X, "denoised": rbm.reconstruct(X)}``. Shapes are as in `images`.
     """
@@ -76,9 +82,8 @@ def reconstructions(
     stacks = [_first(X, image_shape, max_images) for X in rows.values()]
     if len({stack.shape for stack in stacks}) > 1:
         raise ValueError(f"rows must all have one shape, got {[stack.shape for stack in stacks]}")
-    n, height, _ = stacks[0].shape
-    stacks = [stack - np.nanmin(stack) for stack in stacks]
-    ax = _mosaic(np.concatenate([s / (np.nanmax(s) or 1) for s in stacks]), n, ax, "gray_r")
+    n, height = stacks[0].shape[:2]
+    ax = _mosaic(np.concatenate([_stretched(stack) for stack in stacks]), n, ax, "gray_r")
     ax.set_yticks((np.arange(len(rows)) + 0.5) * (height + 1), list(map(str, rows)))
     return ax
 
@@ -144,25 +149,37 @@ def diagnosis(diagnosis: Diagnosis, *, ax: Any = None) -> Any:
 
 
 def _first(X: MatrixLike, image_shape: Any, max_images: int) -> np.ndarray:
-    return check_images(X, image_shape).pixels(slice(check_int("max_images", max_images)))
+    """Tiles of shape (n, height, width), or (n, height, width, 3) in colour."""
+    pixels = check_images(X, image_shape).pixels(slice(check_int("max_images", max_images)))
+    if pixels.shape[3] in (3, 4):
+        return pixels[..., :3]
+    return pixels.swapaxes(2, 3).reshape(*pixels.shape[:2], -1)
+
+
+def _stretched(tiles: np.ndarray) -> np.ndarray:
+    """On a scale from 0 to 1."""
+    tiles = tiles - np.nanmin(tiles)
+    return tiles / (np.nanmax(tiles) or 1)
 
 
 def _mosaic(
     tiles: np.ndarray, n_columns: int | None, ax: Axes | None, colours: str, **limits: Any
 ) -> Axes:
     """Draws the tiles as one picture, with a line of one pixel around each."""
-    n, height, width = tiles.shape
+    n, height, width, *channels = tiles.shape
     if n_columns is None:
         n_columns = min(n, max(10, math.ceil(math.sqrt(n))))
     n_rows = math.ceil(n / check_int("n_columns", n_columns))
-    picture = np.full((n_rows * (height + 1) + 1, n_columns * (width + 1) + 1), np.nan)
+    picture = np.full((n_rows * (height + 1) + 1, n_columns * (width + 1) + 1, *channels), np.nan)
     for k, tile in enumerate(tiles):
         top, left = 1 + k // n_columns * (height + 1), 1 + k % n_columns * (width + 1)
         picture[top : top + height, left : left + width] = tile
     if ax is None:
-        size = 1 + 7 * np.array(picture.shape[::-1]) / max(picture.shape)
+        size = 1 + 7 * np.array(picture.shape[1::-1]) / max(picture.shape[:2])
         ax = pyplot.subplots(figsize=tuple(size), layout="constrained")[1]
     colour_map = colormaps[colours].with_extremes(bad="#cfd6de")
+    if channels:
+        picture = np.where(np.isnan(picture), colour_map.get_bad()[:3], picture)
     ax.imshow(picture, cmap=colour_map, interpolation="nearest", **limits)
     ax.set(xticks=[], yticks=[], frame_on=False)
     ax.tick_params(length=0)

@@ -21,7 +21,7 @@ DIGITS = load_digits()
 
 def with_filters(filters, image_shape, **params):
     encoder = bc.WhatWhereEncoder(len(filters), window=filters.shape[1], **params)
-    encoder.filters_ = (filters / np.linalg.norm(filters, axis=(1, 2), keepdims=True)).astype("f4")
+    encoder.filters_ = np.array([f / np.linalg.norm(f) for f in filters], "f4")
     encoder.image_shape_, encoder.n_features_in_ = image_shape, np.prod(image_shape)
     return encoder
 
@@ -38,6 +38,8 @@ def fitted():
     return bc.WhatWhereEncoder(7, grid=5, random_state=0).fit(DIGITS.images[:100])
 
 
+@pytest.mark.filterwarnings("ignore:.*(background|border)")
+@pytest.mark.parametrize(("background", "min_contrast"), [("zero", 0), ("border", 0.45)])
 @pytest.mark.parametrize("one_per_cell", [False, True])
 @pytest.mark.parametrize(
     ("mode", "threshold"), [("absolute", 0.3), ("absolute", -1), ("quantile", 0.6), ("quantile", 0)]
@@ -52,16 +54,24 @@ def fitted():
         ((3, 4), 9, 6, 2),
         ((28, 28), 5, 30, 18),
         ((13, 40), 7, 13, 50),
+        ((1, 1, 3), 2, 3, 2),
+        ((7, 9, 1), 3, 4, 5),
+        ((9, 17, 3), 5, 11, 6),
+        ((6, 33, 7), 4, 6, 9),
     ],
 )
 def test_transform_matches_the_oracle(
-    shape, window, n_filters, grid, mode, threshold, one_per_cell
+    shape, window, n_filters, grid, mode, threshold, one_per_cell, background, min_contrast
 ):
     rng = np.random.default_rng(0)
-    ink = np.linspace(0, 1, 24)[:, None, None] ** 3
+    ink = np.linspace(0, 1, 24).reshape(-1, *[1] * len(shape)) ** 3
     images = (rng.normal(1, 1, (24, *shape)) * (rng.random((24, *shape)) < ink)).astype("f4")
     params = dict(grid=grid, threshold=threshold, threshold_mode=mode, one_per_cell=one_per_cell)
-    encoder = with_filters(rng.normal(0.2, 1, (n_filters, window, window)), shape, **params)
+    if background == "border":
+        params |= dict(background=background, min_contrast=min_contrast)
+        images[::2] += rng.normal(0, 2, (12, 1, 1, *shape[2:])).astype("f4")
+    filters = rng.normal(0.2, 1, (n_filters, window, window, *shape[2:]))
+    encoder = with_filters(filters, shape, **params)
     codes = encoder.transform(images)
     assert isinstance(codes, sp.csr_array) and codes.indices.dtype == np.int32
 
@@ -166,15 +176,17 @@ def test_fit_finds_the_patterns_and_ignores_faint_background():
         bc.WhatWhereEncoder(9, window=5).fit(images)
 
 
-@pytest.mark.parametrize(("shape", "window", "grid"), [((8, 8), 5, 18), ((9, 20), 4, 3)])
+@pytest.mark.parametrize(
+    ("shape", "window", "grid"), [((8, 8), 5, 18), ((9, 20), 4, 3), ((9, 7, 3), 4, 5)]
+)
 def test_inverse_transform_averages_stamps(shape, window, grid):
     rng = np.random.default_rng(0)
-    encoder = with_filters(rng.random((3, window, window)), shape, grid=grid)
+    encoder = with_filters(rng.random((3, window, window, *shape[2:])), shape, grid=grid)
     codes = rng.random((4, grid, grid, 3)) < np.array([0, 0.02, 0.3, 1])[:, None, None, None]
-    ink, cover = np.zeros((2, 4, shape[0] + window, shape[1] + window))
+    ink, cover = np.zeros((2, 4, shape[0] + window, shape[1] + window, *shape[2:]))
     for n, row, col, f in np.argwhere(codes):
         y, x = (
-            int((cell + 0.5) * size / grid) for cell, size in zip((row, col), shape, strict=True)
+            int((cell + 0.5) * size / grid) for cell, size in zip((row, col), shape, strict=False)
         )
         ink[n, y : y + window, x : x + window] += encoder.filters_[f]
         cover[n, y : y + window, x : x + window] += 1
@@ -196,7 +208,9 @@ def test_the_defaults_classify_small_digits():
 def test_mnist_codes_are_as_sparse_as_the_definition_gives(data_home):
     images = bc.datasets.load_mnist(data_home)[1].images[:300]
     encoder = bc.WhatWhereEncoder(7, grid=12, threshold=0.85, threshold_mode="quantile")
-    assert 30 < encoder.set_params(random_state=0).fit_transform(images).nnz / 300 < 38
+    assert (
+        30 < encoder.set_params(min_contrast=0, random_state=0).fit_transform(images).nnz / 300 < 38
+    )
 
 
 def test_saving_and_pickling(fitted, tmp_path):
@@ -229,7 +243,11 @@ def test_data_frames_and_flat_images_of_any_shape(capsys):
         {"threshold": -0.5, "threshold_mode": "quantile"},
         {"threshold_mode": "relative"},
         {"one_per_cell": "yes"},
+        {"background": 0},
+        {"min_contrast": 1},
+        {"min_contrast": "low"},
         {"image_shape": 8},
+        {"image_shape": (3, 9, 9)},
         {"n_threads": 0},
         {"random_state": "seed"},
     ],
@@ -254,7 +272,8 @@ def out_of_range():
         *((np.where(DIGITS.images > 15, bad, 1), "NaN, inf") for bad in (np.nan, -np.inf, 1e300)),
         (np.ones((0, 8, 8)), "one or more"),
         (np.ones(64), "got shape"),
-        (np.ones((2, 8, 8, 3)), "grey"),
+        (np.ones((2, 3, 8, 8)), "channels last.*moveaxis"),
+        (np.ones((2, 8, 8, 3, 1)), "got shape"),
         (np.ones((2, 63)), r"image_shape|\(n, 64\)"),
         (np.ones((2, 8, 8), complex), "Complex"),
         (np.full((2, 8, 8), "a"), "strings"),
@@ -277,6 +296,7 @@ def test_other_misuse(fitted):
     with pytest.raises(MemoryError, match="window=100000"):
         bc.WhatWhereEncoder(window=10**5).fit(DIGITS.images)
     matrix = _core.matrix.Matrix(DIGITS.data)
-    for filters, side in ((fitted.filters_[:, :2].copy(), 8), (fitted.filters_, 9)):
+    grey = fitted.filters_[..., None]
+    for filters, side in ((grey[:, :2].copy(), 8), (grey, 9), (grey.repeat(3, axis=3), 8)):
         with pytest.raises(ValueError):
-            _core.encoder.encode(matrix, filters, 5, side, side, 0.5, False, False, 1)
+            _core.encoder.encode(matrix, filters, 5, side, side, 0.5, False, False, False, 0, 1)

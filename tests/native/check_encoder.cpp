@@ -25,14 +25,14 @@ void expect(bool condition, const char* claim) {
 
 // Each filter's cosine with the patch at (y, x); none if the patch is all zero.
 std::vector<double> cosines_at(const Codebook& book, const float* image, int y, int x) {
-  const int area = book.window * book.window;
+  const int area = book.filter_size(), channels = book.channels;
   std::vector<double> dots(book.n_filters);
   double squares = 0;
   for (int k = 0; k < area; ++k) {
-    const int py = y + k / book.window - book.window / 2,
-              px = x + k % book.window - book.window / 2;
+    const int py = y + k / channels / book.window - book.window / 2,
+              px = x + k / channels % book.window - book.window / 2;
     if (py < 0 || py >= book.height || px < 0 || px >= book.width) continue;
-    const double pixel = image[py * book.width + px];
+    const double pixel = image[(py * book.width + px) * channels + k % channels];
     squares += pixel * pixel;
     for (int f = 0; f < book.n_filters; ++f) dots[f] += pixel * book.filters[f * area + k];
   }
@@ -83,7 +83,7 @@ Matrix matrix_of(const std::vector<float>& values, int n_columns) {
 
 void check(Codebook book) {
   const Key key = Key(book.height)(book.width);
-  const int area = book.window * book.window, n_pixels = book.height * book.width;
+  const int area = book.filter_size(), n_pixels = book.image_size();
   std::vector<float> filters, pixels;
   for (int f = 0; f < book.n_filters; ++f) {
     double squares = 0;
@@ -115,6 +115,17 @@ void check(Codebook book) {
   expect(joined(one) == joined(encode({3}, book, {0.5, true, true}, images)), "threads agree");
   expect(std::ranges::max(one.sizes) <= book.grid * book.grid, "a cell holds one bit");
 
+  // Whole numbers, so that an offset is exact.
+  std::vector<float> whole = pixels, lifted;
+  for (float& value : whole) {
+    value = std::round(value * 256);
+    lifted.push_back(value + 7 * (1 + lifted.size() % book.channels));
+  }
+  const auto levelled = [&](const std::vector<float>& values) {
+    return joined(encode({3}, book, {0.25, false, false, true, 0.3}, matrix_of(values, n_pixels)));
+  };
+  expect(levelled(lifted) == levelled(whole), "the background's level changes nothing");
+
   // Every stamp is the same constant, so every covered pixel is too.
   std::ranges::fill(filters, 0.5f);
   const std::vector<float> all_bits(book.n_columns(), 1.f);
@@ -126,7 +137,7 @@ void check(Codebook book) {
 }  // namespace
 
 int main() {
-  // filters, n_filters, window, grid, height, width
+  // filters, n_filters, window, grid, height, width, channels
   check({nullptr, 2, 3, 1, 1, 1});
   check({nullptr, 7, 5, 4, 1, 33});
   check({nullptr, 1, 2, 3, 17, 1});
@@ -134,5 +145,8 @@ int main() {
   check({nullptr, 6, 9, 2, 3, 4});
   check({nullptr, 30, 5, 18, 28, 28});
   check({nullptr, 5, 3, 8, 70, 65});
+  check({nullptr, 3, 2, 2, 1, 1, 3});
+  check({nullptr, 11, 5, 6, 9, 17, 3});
+  check({nullptr, 6, 4, 9, 6, 33, 7});
   std::printf("check_encoder: passed\n");
 }

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import uniform_filter
 from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
@@ -13,6 +12,7 @@ from tqdm.auto import tqdm
 
 from .._data.images import Images
 from .._memory import check_memory
+from .background import patch_energy, read_pixels
 
 N_PATCHES = 100_000
 BACKGROUND = 1.2 / 5  # root mean square of a patch, as a share of the brightest pixel
@@ -21,16 +21,20 @@ BATCH_PIXELS = 2**19
 
 
 def learn_filters(
-    images: Images, n_filters: int, window: int, seed: int, verbose: int
+    images: Images, n_filters: int, window: int, subtract_border: bool, seed: int, verbose: int
 ) -> np.ndarray:
-    """Filters of unit length, with shape (n_filters, window, window)."""
-    check_memory(12 * N_PATCHES * window**2, f"learning filters with window={window}")
+    """Filters of unit length, with shape (n_filters, window, window) and any channels."""
+    shape = (window, window, *images.shape[2:])
+    check_memory(12 * N_PATCHES * math.prod(shape), f"learning filters with window={window}")
     rng = np.random.default_rng(seed)
     batch_size = math.ceil(BATCH_PIXELS / math.prod(images.shape))
     with tqdm(desc="Learning filters", total=3, unit="step", disable=not verbose) as progress:
-        brightest = _brightest_pixel(images, batch_size)
+        batches = (
+            read_pixels(images, b, subtract_border) for b in gen_batches(len(images), batch_size)
+        )
+        brightest = max(map(_brightest_pixel, batches)) or 1.0
         progress.update()
-        patches = _sample_patches(images, window, brightest, batch_size, rng)
+        patches = _sample_patches(images, subtract_border, window, brightest, batch_size, rng)
         progress.update()
         if len(patches) < n_filters:
             raise ValueError(
@@ -39,35 +43,37 @@ def learn_filters(
             )
         centres = _cluster(normalize(patches, copy=False), n_filters, rng)
         progress.update()
-    return normalize(centres).reshape(n_filters, window, window)
+    return normalize(centres).reshape(n_filters, *shape)
 
 
-def _brightest_pixel(images: Images, batch_size: int) -> float:
-    with np.errstate(over="ignore"):
-        batches = map(images.pixels, gen_batches(len(images), batch_size))
-        brightest = float(np.max([(batch.max(), -batch.min()) for batch in batches]))
-    if not math.isfinite(brightest):
-        raise ValueError("X contains NaN, infinity or a value too large for float32")
-    return brightest or 1.0
+def _brightest_pixel(pixels: np.ndarray) -> float:
+    if pixels.shape[3] == 1:
+        return float(max(pixels.max(), -pixels.min()))
+    return math.sqrt(np.einsum("nyxc,nyxc->nyx", pixels, pixels, dtype=np.float64).max())
 
 
 def _sample_patches(
-    images: Images, window: int, brightest: float, batch_size: int, rng: np.random.Generator
+    images: Images,
+    subtract_border: bool,
+    window: int,
+    brightest: float,
+    batch_size: int,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Up to about N_PATCHES flat patches that are not background, in random order."""
-    n_images = min(len(images), max(64, SAMPLED_PIXELS // math.prod(images.shape)))
+    n_images = min(len(images), max(64, SAMPLED_PIXELS // math.prod(images.shape[:2])))
     chosen = np.sort(rng.choice(len(images), n_images, replace=False))
     margins = (window // 2, (window - 1) // 2)
     patches = []
     for batch in gen_batches(n_images, batch_size):
-        pixels = images.pixels(chosen[batch]) / np.float32(brightest)
-        mean_square = uniform_filter(pixels**2, (1, window, window), mode="constant")
-        centres = np.flatnonzero(mean_square >= BACKGROUND**2)
+        pixels = read_pixels(images, chosen[batch], subtract_border) / np.float32(brightest)
+        centres = np.flatnonzero(patch_energy(pixels, window) >= BACKGROUND**2)
         share = math.ceil(N_PATCHES * len(pixels) / n_images)
         centres = rng.choice(centres, min(share, len(centres)), replace=False)
-        padded = np.pad(pixels, ((0, 0), margins, margins))
-        windows = sliding_window_view(padded, (window, window), axis=(1, 2))
-        patches.append(windows[np.unravel_index(centres, pixels.shape)].reshape(-1, window**2))
+        padded = np.pad(pixels, ((0, 0), margins, margins, (0, 0)))
+        windows = np.moveaxis(sliding_window_view(padded, (window, window), axis=(1, 2)), 3, -1)
+        found = windows[np.unravel_index(centres, pixels.shape[:3])]
+        patches.append(found.reshape(-1, window**2 * pixels.shape[3]))
     return rng.permutation(np.concatenate(patches))
 
 
