@@ -206,6 +206,12 @@ def _recommender(old: Attributes) -> State | None:
     return state | _seeds_and_checkpoint(old, at_epoch_end=at_epoch_end)
 
 
+def _encoder(old: Attributes) -> State | None:
+    """It took the pixels as they were, and must keep its codes."""
+    state = _plain("filters_", "image_shape_", "n_features_in_")(old)
+    return state and state | {"background_": "zero", "min_contrast_": 0.0}
+
+
 # A public class's upgrade takes the dict of its attributes. A part's takes them as keywords.
 UPGRADES: dict[str, Callable[..., State | None]] = {
     "BernoulliRBM": _rbm,
@@ -215,7 +221,7 @@ UPGRADES: dict[str, Callable[..., State | None]] = {
     "DBN": _deep_net,
     "DBNClassifier": _deep_net,
     "RBMRecommender": _recommender,
-    "WhatWhereEncoder": _plain("filters_", "image_shape_", "n_features_in_"),
+    "WhatWhereEncoder": _encoder,
     "HopfieldNetwork": _plain(
         "weights_", "patterns_", "n_features_in_", off_value="_off", generator="_rng"
     ),
