@@ -6,6 +6,7 @@ namespace boltz {
 void bind_encoder(py::module_ module);
 void bind_matrix(py::module_ module);
 void bind_infer(py::module_ module);
+void bind_ranking(py::module_ module);
 void bind_statistics(py::module_ module);
 void bind_train(py::module_ module);
 void bind_memory(py::module_ module);
@@ -48,6 +49,7 @@ PYBIND11_MODULE(BOLTZCORE_MODULE, module) {
   boltz::bind_system(module.def_submodule("system"));
   boltz::bind_matrix(module.def_submodule("matrix"));
   boltz::bind_infer(module.def_submodule("infer"));
+  boltz::bind_ranking(module.def_submodule("ranking"));
   boltz::bind_statistics(module.def_submodule("statistics"));
   boltz::bind_train(module.def_submodule("train"));
   boltz::bind_memory(module.def_submodule("memory"));

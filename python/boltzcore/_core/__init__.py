@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from . import matrix as matrix
     from . import memory as memory
     from . import pairwise as pairwise
+    from . import ranking as ranking
     from . import statistics as statistics
     from . import system as system
     from . import train as train
