@@ -70,7 +70,8 @@ def test_a_fit_checks_its_data_once(name):
         every.fitted(name)
     finally:
         sys.setprofile(None)
-    assert calls["check_matrix"] == calls["check"] == 1
+    n_matrices = 2 if name == "recommender" else 1  # its ratings and its clicks
+    assert calls["check_matrix"] == calls["check"] == n_matrices
     assert calls["check_labels"] <= 1
 
 

@@ -201,7 +201,7 @@ def _recommender(old: Attributes) -> State | None:
     state = _take(
         old, "rbm_", "user_ids_", "item_ids_", "levels_", ratings="_ratings", by_item="_by_item"
     )
-    rbm = state["rbm_"]
+    rbm, state["click_rbm"] = state["rbm_"], None
     at_epoch_end = not old["_unfinished"] or _ended_its_epochs(fitted_state(rbm), rbm.batch_size)
     return state | _seeds_and_checkpoint(old, at_epoch_end=at_epoch_end)
 
