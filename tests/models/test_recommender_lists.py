@@ -52,6 +52,14 @@ def test_relevance_finds_what_users_choose_and_like(shape):
     assert share_in_own_group(clicked(shape)) > 0.9
 
 
+def test_wide_sparse_clicks_are_thinned_and_still_ranked():
+    rng = np.random.default_rng(0)
+    users, items = rng.integers(2400, size=30_000), 3 * rng.integers(700, size=30_000)
+    model = bc.RBMRecommender(4, n_iter=15, random_state=0)
+    model.fit(np.column_stack([users, items + users % 3]))
+    assert model.rbm_.sampler == "thinned" and share_in_own_group(model) > 0.9
+
+
 def test_ratings_of_one_level_are_clicks():
     pairs, ratings = tastes(WIDE)
     model = bc.RBMRecommender(8, n_iter=120, random_state=0)
@@ -124,6 +132,10 @@ def test_a_history_that_tells_nothing_gives_a_typical_users_list(by, axis):
     assert_array_equal(model.recommend(0, by=by, history={}), typical)
     with pytest.warns(UserWarning, match="saw no item of history, such as 777"):
         assert_array_equal(model.recommend(0, by=by, history=[777]), typical)
+
+
+def test_a_tiny_fit_gives_no_warning():
+    bc.RBMRecommender(random_state=0).fit([["a", 1], ["b", 1], ["b", 2]], [5, 4, 1])
 
 
 def test_a_user_who_likes_nothing_gets_the_most_liked_items():

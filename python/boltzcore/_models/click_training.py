@@ -21,6 +21,14 @@ DECAY_STEPS = 4.0
 MOST_WORK = 4e11  # rows times weights in a trial, for each million clicks: ten seconds of a core
 HELD_OUT_SHARE, LEAST_HELD_OUT, MOST_JUDGED_USERS = 0.1, 50, 2000
 LIST_LENGTH = 20  # longer than a usual list, for a steadier score
+THINNED_WORK = 100  # a click costs the thinned sampler as much as this many units cost a sweep
+LEAST_THINNED_UNITS = 2048
+
+
+def sampler_for(clicks: sp.csr_array) -> str:
+    """A Gibbs sweep ranks a little better, but its cost follows users times items."""
+    is_sparse = THINNED_WORK * clicks.nnz < math.prod(clicks.shape)
+    return "thinned" if is_sparse and min(clicks.shape) > LEAST_THINNED_UNITS else "gibbs"
 
 
 def planned(rbm: BernoulliRBM, clicks: sp.csr_array) -> RBMFit:
@@ -59,8 +67,9 @@ class ClickTraining:
 
     def _lengths(self) -> list[int]:
         """The epochs of each trial. With a given n_iter, they serve to choose the decay."""
-        epoch_work = math.prod(self.clicks.shape) * self.rbm.n_components
-        affordable = MOST_WORK * max(1, self.clicks.nnz / 1e6) / epoch_work
+        n_clicks, is_thinned = self.clicks.nnz, self.rbm.sampler == "thinned"
+        n_visits = THINNED_WORK * n_clicks if is_thinned else math.prod(self.clicks.shape)
+        affordable = MOST_WORK * max(1, n_clicks / 1e6) / (n_visits * self.rbm.n_components)
         most = min(affordable, max(MOST_STEPS / self._epoch_steps, 16))
         if self.n_iter is not None:
             most = 0 if np.any(self.rbm.weight_decay) else min(most, self.n_iter)

@@ -16,13 +16,14 @@ from .._training.loop import Callback
 from .._training.stage import Stage
 from .._training.state import FittedRBM
 from .._training.streams import PARTS, Streams
-from .click_training import ClickTraining, planned
+from .._training.watchers import ConstantFeatures
+from .click_training import ClickTraining, planned, sampler_for
 from .fitted import rbm_of
 from .rbm import BernoulliRBM, SoftmaxRBM
 from .rbm_fit import RBMFit, arguments_of, check_data
 
 PLAIN: dict[str, Any] = {"centered": False, "precondition": False}  # boosted steps overfit ratings
-CLICK_UNITS = 4  # for each of n_components: a click needs a weight where a rating has several
+CLICK_UNITS = 4  # hidden, for each of n_components: a site has one unit here, and not several
 _OF_BOTH_RBMS = "n_components", "n_iter", "n_threads", "verbose"
 _OF_MAIN_RBM = "learning_rate", "batch_size", "n_sweeps", "weight_decay", "history_rows"
 
@@ -61,8 +62,8 @@ class RecommenderFit:
             rating_fit = RBMFit.planned(rbm, arguments, data, is_warm=False)
             given = {name: given[name] for name in _OF_BOTH_RBMS}
             given |= {"n_sweeps": 1, "history_rows": 0}
-        given["n_components"] = CLICK_UNITS * arguments.n_hidden
         clicks = table.clicks()
+        given |= {"n_components": CLICK_UNITS * arguments.n_hidden, "sampler": sampler_for(clicks)}
         click_fit = planned(BernoulliRBM(algorithm="cd", early_stopping=False, **given), clicks)
         return cls(model, Features(model, X, is_warm=False), table, clicks, click_fit, rating_fit)
 
@@ -81,8 +82,8 @@ class RecommenderFit:
         model = self.model
         if click_rbm_of(model) is None:
             model._click_rbm = self._new_click_rbm()
-        for stage in self._click_stages(model._click_rbm or model.rbm_):
-            yield replace(stage, first_epoch=-stage.n_epochs) if self.rating_fit else stage
+        stage = self._click_stage(model._click_rbm or model.rbm_)
+        yield replace(stage, first_epoch=-stage.n_epochs) if self.rating_fit else stage
         if self.rating_fit:
             _take_arguments(model.rbm_, self.rating_fit.model)
             yield from replace(self.rating_fit, model=model.rbm_).stages()
@@ -111,7 +112,7 @@ class RecommenderFit:
         self.click_fit.begin()
         return self.click_fit.model
 
-    def _click_stages(self, rbm: BernoulliRBM) -> Iterator[Stage]:
+    def _click_stage(self, rbm: BernoulliRBM) -> Stage:
         """The trials are not saved. They follow from the seed, so they can be run again."""
         if rbm.n_iter_:
             _take_arguments(rbm, self.click_fit.model, "n_iter", "weight_decay")
@@ -119,7 +120,11 @@ class RecommenderFit:
             _take_arguments(rbm, self.click_fit.model)
             training = ClickTraining(rbm, self.clicks, self.click_fit.plan.arguments.n_iter)
             rbm.set_params(**training.best_arguments())
-        return RBMFit.planned(rbm, arguments_of(rbm), self.click_fit.data, is_warm=False).stages()
+        fit = RBMFit.planned(rbm, arguments_of(rbm), self.click_fit.data, is_warm=False)
+        (stage,) = fit.stages()
+        # That warning is for a user who chose the values, and these are our own likings.
+        stage.watchers = [x for x in stage.watchers if not isinstance(x, ConstantFeatures)]
+        return stage
 
 
 def _take_arguments(rbm: Any, source: Any, *but: str) -> None:
