@@ -20,6 +20,7 @@ PAIRS = np.array([[f"user{k % 7}", 10 * (k % 5)] for k in range(30)], object)
 RATINGS = _rng.randint(1, 6, 30) / 2
 
 _TRAINING = {"n_iter": 4, "batch_size": 8, "momentum": (0.5, 0.9), "weight_decay": 1e-3}
+_TYPES = {0: "real", 1: "categorical", 5: "real"}
 _ESTIMATORS = {
     "encoder": bc.WhatWhereEncoder(3, window=3, grid=3),
     "bernoulli": bc.BernoulliRBM(5, **_TRAINING),
@@ -30,6 +31,16 @@ _ESTIMATORS = {
     "classifier": bc.RBMClassifier(5, early_stopping=True, validation_fraction=0.3, **_TRAINING),
     "classifier_generative": bc.RBMClassifier(
         5, objective="generative", visible="gaussian", units_per_class=2, **_TRAINING
+    ),
+    "mixed": bc.MixedRBM(5, column_types=_TYPES, **_TRAINING),
+    "imputer": bc.RBMImputer(5, column_types=_TYPES, **_TRAINING),
+    "classifier_mixed": bc.RBMClassifier(
+        5,
+        visible="mixed",
+        column_types=_TYPES,
+        class_weight={"ant": 2},
+        unlabeled="cat",
+        **_TRAINING,
     ),
     "dbn": bc.DBN((6, 3), layer_params=[{}, {"algorithm": "cd"}], **_TRAINING),
     "dbn_classifier": bc.DBNClassifier((6, 5), fine_tune=True, n_fine_tune_iter=3, **_TRAINING),

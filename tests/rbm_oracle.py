@@ -13,6 +13,7 @@ from scipy.special import expit, logsumexp, softmax
 from scipy.stats import norm
 
 import boltzcore as bc
+from boltzcore._models.fitted import give_parameters
 from boltzcore._models.rbm_fit import arguments_of
 from boltzcore._training.epoch import train_steps
 from boltzcore._training.plan import make_plan
@@ -98,6 +99,14 @@ class Bernoulli:
         rows = np.tile(v, (len(values), 1))
         rows[:, site] = values
         return rows, log_volume
+
+    def completions(self, v):
+        """Every way to fill the NaNs of a row, and the logarithm of the weight of each."""
+        rows, log_volume = v[None], 0
+        for site in (site for site in self.sites() if np.isnan(v[site[0]])):
+            rows = np.vstack([self.with_each_value(row, site)[0] for row in rows])
+            log_volume += self.site_values(site)[1]
+        return rows, log_volume - self.free_energy(rows)
 
     def pseudo_likelihood(self, v):
         total = 0
@@ -202,8 +211,75 @@ def random_oracle(kind, n_visible=7, n_hidden=3, strength=1.0, seed=0):
     return Softmax(W, b, c, sizes, missing={"softmax": (), "missing": (1,)}[kind])
 
 
+class Mixed(Bernoulli):
+    """Oracles of single types side by side, on one hidden layer."""
+
+    def __init__(self, parts):
+        self.parts, self.c = parts, sum(part.c for part in parts)
+        self.W, self.b = np.hstack([p.W for p in parts]), np.concatenate([p.b for p in parts])
+        self.starts = np.cumsum([0, *(len(part.b) for part in parts)])
+
+    def model(self, **params):
+        model = bc.BernoulliRBM(len(self.c), random_state=0, **params)
+        units = [part.model()._rbm.network.blocks[0].units for part in self.parts]
+        names = "components_", "intercept_visible_", "intercept_hidden_"
+        give_parameters(model, units, dict(zip(names, (self.W, self.b, self.c), strict=True)))
+        return model
+
+    def each(self, method, V):
+        columns = np.split(V, self.starts[1:-1], axis=-1)
+        return [getattr(part, method)(own) for part, own in zip(self.parts, columns, strict=True)]
+
+    def hidden_input(self, V):
+        return sum(self.each("hidden_input", V))
+
+    def own_energy(self, V):
+        return sum(self.each("own_energy", V))
+
+    def means(self, H):
+        return np.hstack([part.means(H) for part in self.parts])
+
+    def log_normalizer(self, H):
+        return sum(part.log_normalizer(H) for part in self.parts)
+
+    def draw(self, H, rng):
+        return np.hstack([part.draw(H, rng) for part in self.parts])
+
+    def cells(self, V):
+        return np.ravel_multi_index(self.each("cells", V), 2 ** np.diff(self.starts))
+
+    def cell_probabilities(self, H):
+        law = np.ones((len(H), 1))
+        for part in self.parts:
+            law = (law[:, :, None] * part.cell_probabilities(H)[:, None]).reshape(len(H), -1)
+        return law
+
+    def sites(self):
+        return [
+            np.add(s, self.starts[k]) for k, part in enumerate(self.parts) for s in part.sites()
+        ]
+
+    def site_values(self, site):
+        k = np.searchsorted(self.starts, site[0], "right") - 1
+        return self.parts[k].site_values(site - self.starts[k])
+
+
+def mixed(kinds=("bernoulli", "gaussian", "softmax"), n_hidden=3, strength=0.7):
+    sizes = {"bernoulli": 3, "gaussian": 2, "softmax": 5}
+    return Mixed(
+        [random_oracle(x, sizes[x], n_hidden, strength, seed=k) for k, x in enumerate(kinds)]
+    )
+
+
 def like(oracle, model):
     """An oracle of the same kind, with the model's current parameters."""
+    if isinstance(oracle, Mixed):
+        parts = []
+        for part, first, end in zip(oracle.parts, oracle.starts, oracle.starts[1:], strict=False):
+            parts.append(copy.copy(part))
+            W, b = model.components_[:, first:end], model.intercept_visible_[first:end]
+            Bernoulli.__init__(parts[-1], W, b, model.intercept_hidden_ * (first == 0))
+        return Mixed(parts)
     twin = object.__new__(type(oracle))
     vars(twin).update(vars(oracle))
     Bernoulli.__init__(twin, model.components_, model.intercept_visible_, model.intercept_hidden_)

@@ -92,10 +92,14 @@ void Holes::explore(const Effort& effort, int64_t row_number, int size, bool nee
   figures_.clear();
   shares_.clear();
   deviation_ = 0;
-  const double n_sweeps = double(effort.n_cooling) + effort.n_measured;
-  const double n_affordable = kRowCycles / sweep_cycles(*net_, n_units());
+  // The less that is known, the more modes are open, and only slow cooling weighs them well.
+  const int boost = 2 * n_units() > net_->n_features() && effort.n_measured > 1 ? 4 : 1;
+  const int least_cooling = int(std::min<int64_t>(int64_t(boost) * boost * effort.n_cooling,
+                                                  std::max(effort.n_cooling, 1000)));
+  const double n_sweeps = double(least_cooling) + effort.n_measured;
+  const double n_affordable = boost * boost * kRowCycles / sweep_cycles(*net_, n_units());
   const int n_runs =
-      int(std::clamp<double>(n_affordable / n_sweeps, effort.least_runs, effort.most_runs));
+      int(std::clamp<double>(n_affordable / n_sweeps, effort.least_runs, boost * effort.most_runs));
 
   double n_visible = 1;
   for (const Site& site : sites_) n_visible *= n_site_states(*site.block, site.units);
@@ -105,7 +109,7 @@ void Holes::explore(const Effort& effort, int64_t row_number, int size, bool nee
                           : enumerate_hidden(observe);
     return weigh_outcomes(1);
   }
-  for (int n_cooling = effort.n_cooling;; n_cooling *= 2) {
+  for (int n_cooling = n_runs > 1 ? least_cooling : effort.n_cooling;; n_cooling *= 2) {
     sample_runs(n_runs, n_cooling, effort.n_measured, key_of(effort, row_number)(n_cooling),
                 observe);
     if (!(deviation_ > 1) || n_cooling > effort.most_cooling / 2) break;

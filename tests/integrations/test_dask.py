@@ -232,3 +232,24 @@ def test_a_worker_killed_midway_changes_nothing(client):
     assert all(client.run(lambda dask_worker: dask_worker.n_shifts).values())
     assert run(victim) == unbroken
     assert victim not in client.nthreads()
+
+
+def test_weights_holes_and_offsets_reach_the_workers(client):
+    rng, weights = np.random.default_rng(0), np.repeat([0, 0.3, 2.1], 200)
+    X = rng.normal(size=(600, 3)) + np.repeat([[1e6], [-4], [4]], 200, axis=0) + 1.7e9
+    X[rng.random(X.shape) < 0.2] = np.nan
+    model = bc.GaussianRBM(4, missing="marginalize", batch_size=20, n_iter=30, random_state=0)
+    fit(model, blocks(X, 100), sample_weight=da.from_array(weights, 250), client=client)
+    samples = model.sample(2000, n_sweeps=20) - 1.7e9
+    assert np.mean(samples > 0) == pytest.approx(2.1 / 2.4, abs=0.08)
+    assert np.abs(samples).max() < 20
+
+
+def test_class_weights_and_unlabelled_rows_reach_the_workers(client):
+    y = np.where(np.arange(len(BITS)) < 900, DIGITS.target == 8, -1)
+    model = bc.RBMClassifier(16, unlabeled=-1, n_iter=15, batch_size=20, random_state=0)
+    plain = fit(clone(model), blocks(BITS), y, client=client)
+    fit(model.set_params(class_weight="balanced"), blocks(BITS), y, client=client)
+    assert model.classes_.tolist() == [0, 1]
+    eights = BITS[900:][DIGITS.target[900:] == 8]
+    assert model.predict(eights).mean() > plain.predict(eights).mean()

@@ -19,6 +19,10 @@ ESTIMATORS = [
     bc.GaussianRBM(8, n_iter=3),
     bc.RBMClassifier(16, n_iter=30),
     bc.RBMClassifier(16, visible="gaussian", n_iter=30),
+    bc.BernoulliRBM(8, n_iter=3, missing="marginalize"),
+    bc.MixedRBM(8, n_iter=3),
+    bc.RBMImputer(8, n_iter=3),
+    bc.RBMClassifier(16, visible="mixed", n_iter=30),
     bc.DBN((8, 4), n_iter=3),
     bc.DBNClassifier((16, 16), n_iter=60),
 ]
@@ -59,7 +63,7 @@ def test_data_frame_output_does_not_reach_other_methods(estimator):
     X = pd.DataFrame(np.eye(4)[np.arange(20) % 4], columns=list("abcd"))
     model = estimator.__sklearn_clone__().set_output(transform="pandas").fit(X, np.arange(20) % 2)
     assert isinstance(model.transform(X), pd.DataFrame)
-    assert model.sample(2, n_sweeps=2).shape == (2, 4)
+    assert not hasattr(model, "sample") or model.sample(2, n_sweeps=2).shape == (2, 4)
     assert (model.predict(X) if is_classifier(model) else model.transform(X)).shape[0] == 20
 
 

@@ -9,7 +9,9 @@ from scipy.special import log_softmax, logsumexp
 
 import boltzcore as bc
 from boltzcore._data.matrix import view
+from boltzcore._data.weights import visit_weight
 from boltzcore._engine.rows import Rows
+from boltzcore._models import visible
 from boltzcore._runtime import resolve_seed
 from boltzcore._training.epoch import BlockOptimizer, Optimizer
 from boltzcore._training.plan import StepSettings
@@ -21,6 +23,7 @@ from rbm_oracle import (
     finite_differences,
     flat,
     like,
+    mixed,
     parameters,
     plan_of,
     random_oracle,
@@ -50,7 +53,7 @@ def stepped(model, seed, *data):
             for a in ("cd", "pcd", "pt")
         ],
         *[("bernoulli", algorithm, "thinned") for algorithm in ("cd", "pcd", "pt")],
-        ("missing", "cd", "gibbs"),
+        *[("missing", algorithm, "gibbs") for algorithm in ("cd", "pcd")],
     ],
 )
 def test_the_update_is_the_gradient_of_the_likelihood(kind, algorithm, sampler):
@@ -88,11 +91,46 @@ def test_variances_follow_their_gradient():
     assert_mean(np.array(updates) / rate, expected, rounding=2e-4)
 
 
+@pytest.mark.parametrize("algorithm", ["pcd", "pt", "cd"])
+@pytest.mark.parametrize("weights", [[1, 1, 1], [1, 4, 0], [0.1, 0.7, 3.3]])
+def test_weighted_rows_with_holes_follow_the_likelihood_of_what_is_known(
+    algorithm, weights, monkeypatch
+):
+    oracle, rng = mixed(), np.random.default_rng(0)
+    model = oracle.model(algorithm=algorithm, n_temperatures=3, missing="marginalize", **TEXTBOOK)
+    model.set_params(learning_rate=RATE, batch_size=1000, n_sweeps=40, n_chains=200)
+    monkeypatch.setattr(visible, "units_of", lambda *_: model._rbm.network.feature_units)
+    rows = oracle.draw(rng.random((3, 3)) < 0.8, rng)
+    rows[0, [1, 4]] = rows[1, 7:] = np.nan
+
+    def value(model):
+        now = like(oracle, model)
+        known = [logsumexp(now.completions(v)[1]) for v in rows]
+        return np.average(known, weights=weights) - now.log_partition()
+
+    X, row_weights = np.repeat(rows, 100, axis=0), np.repeat(weights, 100)
+    updates = [flat(stepped(model, seed, X, None, row_weights)) - flat(model) for seed in range(30)]
+    # The step is the mean over an epoch's visits, of which a light row has one.
+    visits = np.maximum(row_weights > 0, np.rint(row_weights / visit_weight(row_weights)))
+    length = RATE * row_weights.sum() / visit_weight(row_weights) / visits.sum()
+    expected = gradient(model, value)
+    assert np.abs(expected).max() > 0.2
+    assert_mean(np.array(updates) / length, expected, rounding=2e-4)
+
+
 @pytest.mark.parametrize(
-    ("objective", "algorithm"),
-    [("discriminative", "pcd"), ("hybrid", "pcd"), ("generative", "cd"), ("generative", "pt")],
+    ("objective", "algorithm", "n_labelled"),
+    [
+        ("discriminative", "pcd", 300),
+        ("hybrid", "pcd", 300),
+        ("hybrid", "pcd", 100),
+        ("hybrid", "cd", 100),
+        ("generative", "cd", 300),
+        ("generative", "pt", 300),
+        ("generative", "pcd", 100),
+    ],
 )
-def test_the_classifier_follows_its_objective(objective, algorithm):
+def test_the_classifier_follows_its_objective(objective, algorithm, n_labelled):
     rng = np.random.default_rng(0)
     X, y = rng.random((300, 4)) < 0.3, rng.choice(3, 300, p=[0.6, 0.3, 0.1])
     model = bc.RBMClassifier(3, objective=objective, generative_weight=0.5, n_iter=0, **TEXTBOOK)
@@ -104,12 +142,14 @@ def test_the_classifier_follows_its_objective(objective, algorithm):
     def value(model):
         scores = class_scores(model, X)
         joint = scores - logsumexp(class_scores(model, binary_states(4)))
-        terms = (log_softmax(scores, axis=1), joint)
-        return sum(
-            w * term[np.arange(300), y].mean() for w, term in zip(weights, terms, strict=True)
-        )
+        terms = weights[0] * log_softmax(scores, axis=1) + weights[1] * joint
+        unlabelled = weights[1] * logsumexp(joint, axis=1)
+        return np.where(has_label, terms[np.arange(300), y], unlabelled).mean()
 
-    updates = [(flat(stepped(model, seed, X, y)) - flat(model)) / RATE for seed in range(30)]
+    has_label = np.arange(300) < n_labelled
+    data = X, np.where(has_label, y, -1)
+    model.set_params(unlabeled=-1)
+    updates = [(flat(stepped(model, seed, *data)) - flat(model)) / RATE for seed in range(30)]
     assert_mean(updates, gradient(model, value), rounding=2e-4)
 
 

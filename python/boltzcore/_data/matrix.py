@@ -26,14 +26,14 @@ def check_matrix(X: MatrixLike, name: str = "X") -> Any:
     if sp.issparse(X) and X.format != "csr":
         X = _to_csr(X, name)
     try:
-        X = check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
+        given, X = X, check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
     except (ValueError, TypeError):
         _refuse_text(X, name)
         raise
     if X.dtype.kind not in "biufO":
         raise ValueError(f"{name} must hold bool, integer or float values, got type {X.dtype}")
     if X.dtype.kind == "O":
-        _refuse_text(X, name)
+        _refuse_text(given, name)
     if X.dtype.kind == "O" or X.dtype.itemsize > 8 or not X.dtype.isnative:
         X = X.astype(np.float64)
     return X

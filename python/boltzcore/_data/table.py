@@ -161,7 +161,8 @@ class Table:
                 cells = replace(cells, values=own)
             dtype = column.dtype if frame.library == self.library else None
             columns.append(cells.filled(is_hole, values, dtype))
-        return frames.built(frame.library, [x.name for x in frame.columns], columns, frame.index)
+        library = self.library if self.library == "numpy" else frame.library
+        return frames.built(library, [x.name for x in frame.columns], columns, frame.index)
 
     def _values(self, means: np.ndarray) -> list[np.ndarray]:
         order, starts = self._layout()

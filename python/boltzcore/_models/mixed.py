@@ -1,9 +1,10 @@
 """RBMs of tables with real, boolean and categorical columns, and holes anywhere."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from math import ceil
 from typing import Any
 
-from sklearn.base import OneToOneFeatureMixin
+from sklearn.base import OneToOneFeatureMixin, clone
 from sklearn.utils import Tags
 
 from .._checks import check_int
@@ -18,8 +19,11 @@ from . import fitted
 from .attributes import RBMField
 from .estimator import Estimator
 from .rbm_base import RBM
-from .rbm_fit import planned_fit
+from .rbm_fit import RBMFit, arguments_of, check_data, starts_warm
 from .visible import MIXED, as_set_output, filled_table
+
+JUDGING_ROWS = 100
+MANY_ROWS = 10_000  # beside which the held-out ones are not missed
 
 
 @loadable
@@ -53,7 +57,7 @@ class MixedRBM(RBM):
     [[1.0, 'cat']]
     """
 
-    n_components: int = 64
+    n_components: int = 256
     _: KW_ONLY
     column_types: Any = "auto"
     learn_variance: bool = True
@@ -86,7 +90,8 @@ class MixedRBM(RBM):
 @dataclass(eq=False, repr=False)
 class RBMImputer(OneToOneFeatureMixin, Estimator):
     """A pipeline step that fills the holes of a table, with a `MixedRBM` of its complete and
-    incomplete rows alike. It takes that class's arguments.
+    incomplete rows alike. It takes that class's arguments. `n_sweeps` is 1, since it draws no
+    samples, and so needs no pool.
 
     Examples
     --------
@@ -95,10 +100,11 @@ class RBMImputer(OneToOneFeatureMixin, Estimator):
     [28.0, 'dog']
     """
 
-    n_components: int = 64
+    n_components: int = 256
     _: KW_ONLY
     column_types: Any = "auto"
     learn_variance: bool = True
+    n_sweeps: int | tuple[int, int] | str = 1
 
     _unit_type = MIXED
     _fitted_attributes = fitted.FITTED_ATTRIBUTES
@@ -129,11 +135,43 @@ class RBMImputer(OneToOneFeatureMixin, Estimator):
         callback: Callback | None = None,
         checkpoint: FilePath | None = None,
     ) -> "RBMImputer":
-        """As `BernoulliRBM.fit`."""
-        run_fit(self, planned_fit(self, X, X_val, sample_weight), callback, checkpoint)
+        """As `BernoulliRBM.fit`, but held-out rows of a small table only measure how long to train.
+
+        The model is then trained for that long on all the rows. The callback and the checkpoint
+        follow that second fit.
+        """
+        arguments, is_warm = arguments_of(self), starts_warm(self)
+        data = check_data(self, arguments, X, X_val, sample_weight, is_warm=is_warm)
+        fit = RBMFit.planned(self, arguments, data.for_fit(arguments), is_warm=is_warm)
+        n_rows, holds_out = len(fit.data.train), fit.data.validation is not data.validation
+        if holds_out and not is_warm and n_rows < MANY_ROWS:
+            # The trial can spare more rows than a fit that is kept, and is the steadier for them.
+            fraction = arguments.validation_fraction or min(1 / 3, max(0.1, JUDGING_ROWS / n_rows))
+            trial = replace(arguments, validation_fraction=fraction)
+            n_iter = _best_length(
+                RBMFit.planned(clone(self), trial, data.for_fit(trial), is_warm=False)
+            )
+            arguments = replace(arguments, n_iter=n_iter, stops_early=False)
+            fit = RBMFit.planned(self, arguments, data.for_fit(arguments), is_warm=False)
+        run_fit(self, fit, callback, checkpoint)
         return self
 
     @reads
     def transform(self, X: MatrixLike) -> Any:
         """X with its holes filled, as in `MixedRBM.impute`. A row always gets the same values."""
         return filled_table(self, X, None, holes.FOR_MEANS)
+
+
+def _best_length(fit: RBMFit) -> int:
+    """The epochs in which a falling rate learns as much as a trial had at its best epoch."""
+    best_epochs = [0]
+
+    def has_peaked(model: RBMImputer, epoch: int) -> bool:
+        best = fitted.rbm_of(model).best
+        assert best
+        best_epochs.append(best.epoch)
+        return best.settling is not None
+
+    run_fit(fit.model, fit, has_peaked)
+    rates = [fit.plan.rate_left(epoch) for epoch in range(fit.plan.n_epochs)]
+    return ceil(len(rates) * sum(rates[: best_epochs[-1] + 1]) / sum(rates)) if rates else 0

@@ -59,6 +59,11 @@ def check_data(
     if is_warm:
         check_same_sizes(arguments, rbm_of(model).network)
     data = FitData.checked(model, X, X_val, sample_weight, arguments.n_threads, is_warm=is_warm)
+    if arguments.generative == 0 and data.train.has_unknown:
+        raise ValueError(
+            "X has missing values, which only a model of the features can sum over: use "
+            "objective='hybrid' with a generative_weight above 0, or 'generative'"
+        )
     check_footprint(arguments, data.units, len(data.train))
     return data
 
@@ -151,6 +156,6 @@ class PartialFit(RBMFit):
         stage = Stage(rbm, rbm.n_iter + 1, lambda _: train_epoch(rbm, plan, rows, 0))
         assert rbm.training
         n_steps = rbm.training.n_steps % CHECK_EVERY + math.ceil(len(rows) / plan.batch_size)
-        if n_steps >= CHECK_EVERY and not plan.arguments.discriminative:
+        if n_steps >= CHECK_EVERY and not plan.arguments.is_led_by_labels:
             stage.watchers.append(Collapse(rbm, plan, rows, None))
         yield stage

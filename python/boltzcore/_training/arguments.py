@@ -100,10 +100,7 @@ def check_arguments(given: Any) -> Arguments:
         validation_fraction=_or_auto(
             "validation_fraction", given.validation_fraction, partial(check_real, above=0, below=1)
         ),
-        learn_variance=check_flag(
-            "learn_variance",
-            getattr(given, "learn_variance", str(getattr(given, "visible", None)) == "mixed"),
-        ),
+        learn_variance=check_flag("learn_variance", getattr(given, "learn_variance", False)),
     )
 
 
@@ -119,10 +116,15 @@ def check_classifier_arguments(given: Any) -> Arguments:
     weight = _or_auto("generative_weight", given.generative_weight, _check_non_negative)
     patience = check_int("n_iter_no_change", given.n_iter_no_change)
     arguments = check_arguments(given)
+    generative = {"hybrid": weight, "discriminative": 0.0, "generative": 1.0}[objective]
+    # Any row of a table may have holes, and only a good p(x) can sum over them.
+    models_table = str(given.visible) == "mixed" and generative != 0
     return replace(
         arguments,
         discriminative=float(objective != "generative"),
-        generative={"hybrid": weight, "discriminative": 0.0, "generative": 1.0}[objective],
+        generative=generative,
+        is_led_by_rows=models_table and objective == "hybrid",
+        learn_variance=models_table,
         units_per_class=units_per_class,
         prediction=check_choice("prediction", given.prediction, PREDICTIONS),
         patience=patience if arguments.must_stop_early else None,

@@ -31,7 +31,7 @@ def rbm_stage(name: str, rbm: FittedRBM, plan: Plan, train: Rows, validation: Ro
     # Watchers end in reverse order, so the checks see the epoch that was kept.
     if not rbm.network.n_classes:
         watchers.append(ConstantFeatures(rbm, plan, train))
-    if not arguments.discriminative:
+    if not arguments.is_led_by_labels:
         watchers.append(Collapse(rbm, plan, train, validation))
     if validation:
         watchers.append(Validation(rbm, plan, validation, lambda: history.row_scores))
@@ -127,7 +127,7 @@ class ConstantFeatures(Watcher):
         ):
             sample = self.rows.evenly_spaced(100).gathered(n_threads)
             seen = inference.reconstruct(self.rbm.network, sample, n_threads)
-            if seen.var(axis=0).sum() < variance / 100 and plan.statistics.variances.max() > 1e-3:
+            if seen.var(axis=0).sum() < variance / 100 and plan.statistics.extents.max() > 1e-3:
                 problem = "the hidden units came out nearly the same for every row"
                 warn(f"{problem}. {'. '.join(causes)}")
 

@@ -136,13 +136,15 @@ class GaussianUnits(Units):
         return values
 
     def to_public(self, weights: np.ndarray, bias: np.ndarray) -> Parameters:
-        stretch, shift = self.scale / self.precision, self._whole_shift
+        shift = self._whole_shift
+        stretch = self.scale.astype(shift.dtype) / self.precision
         input_of_shift = np.sum(weights * (shift / self.scale), axis=1)
-        return weights * stretch.astype(shift.dtype), shift + bias * stretch, -input_of_shift
+        return weights * stretch, shift + bias * stretch, -input_of_shift
 
     def from_public(self, weights: np.ndarray, bias: np.ndarray) -> Parameters:
-        stretch, shift = self.scale / self.precision, self._whole_shift
-        weights = (weights.astype(shift.dtype) / stretch).astype(np.float32)
+        shift = self._whole_shift
+        stretch = self.scale.astype(shift.dtype) / self.precision
+        weights = weights.astype(shift.dtype) / stretch
         input_of_shift = np.sum(weights * (shift / self.scale), axis=1, dtype=float)
         return weights, (bias.astype(shift.dtype) - shift) / stretch, input_of_shift
 
