@@ -11,10 +11,11 @@ from sklearn.datasets import load_svmlight_file
 
 import boltzcore as bc
 
+THESIS = {"threshold_mode": "quantile", "min_contrast": 0}
 ENCODERS = {
     "default codes": {},
-    "sparse 1": {"n_filters": 7, "grid": 12, "threshold": 0.85, "threshold_mode": "quantile"},
-    "sparse 2": {"threshold_mode": "quantile"},
+    "sparse 1": {"n_filters": 7, "grid": 12, "threshold": 0.85, **THESIS},
+    "sparse 2": THESIS,
 }
 
 

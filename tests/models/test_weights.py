@@ -157,7 +157,8 @@ def test_bad_weights(arguments, weights, message):
 def test_boosting_and_calibration(weak):
     X, y = load_digits(n_class=5, return_X_y=True)
     X, weak = X > 7, clone(weak).set_params(random_state=0)
-    alone = clone(weak).fit(X, y).score(X, y)
-    assert AdaBoostClassifier(weak, n_estimators=10, random_state=0).fit(X, y).score(X, y) > alone
+    boosted = AdaBoostClassifier(weak, n_estimators=10, random_state=0).fit(X, y)
+    alone, *_, together = boosted.staged_score(X, y)
+    assert together > alone
     calibrated = CalibratedClassifierCV(weak, cv=2).fit(X, y, sample_weight=1 + y % 2)
     assert calibrated.score(X, y) > 0.8 * alone

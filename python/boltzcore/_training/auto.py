@@ -17,7 +17,7 @@ from .arguments import Arguments, Ramp
 MOST_WEIGHT = 0.01  # of a hybrid's generative term
 LEADING_WEIGHT = 0.03  # the same, where the rows lead
 MANY_UNLABELLED = 0.25  # of the rows
-LABEL_RATE = 2.0
+LABEL_RATE = 2.0  # the highest of a label unit, where the rows lead
 BIAS_FACTOR = 0.6
 N_AXES = 16  # that whitening follows
 MOST_SWEEPS = 3
@@ -203,6 +203,11 @@ def radius(total_variance: float, *, has_pool: bool = False, is_long: bool = Fal
 
 def discriminative_rate(total_variance: float) -> float:
     return 15 / math.sqrt(total_variance)
+
+
+def row_led_rate(most_rate: float, units: list[Units]) -> float:
+    """Of the generative term. The labels' term pulls on real units too, which have no bound."""
+    return 0.4 * most_rate if any(block.is_standardized for block in units) else most_rate
 
 
 def batch_factor(batch_size: int) -> float:

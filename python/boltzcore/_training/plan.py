@@ -181,7 +181,7 @@ def make_plan(
     if pool_size and n_epochs:  # the first epoch's rate is already below the start
         rate = min(rate, auto.MOST_POOL_RATE * (1 + 1 / n_epochs) ** 2)
     if arguments.is_led_by_rows:
-        rate /= generative
+        rate = auto.row_led_rate(rate, units) / generative
     elif arguments.discriminative:
         rate = min(auto.discriminative_rate(total_variance), rate / max(generative, 1e-9))
         if generative > auto.MOST_WEIGHT and not arguments.learning_rate:  # as unstable as alone
