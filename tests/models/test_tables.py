@@ -210,3 +210,49 @@ def test_one_hole_does_not_change_how_the_other_rows_are_trained(model, hole):
     for name in ("pool", "hidden_axes"):
         assert getattr(with_hole._rbm.training, name) is not None
     assert with_hole.log_likelihood(X).mean() == pytest.approx(whole.log_likelihood(X).mean(), 0.05)
+
+
+def test_an_offset_is_found_in_a_column_that_starts_late():
+    x = np.random.default_rng(0).normal(0, 9, 3000)
+    X = np.column_stack(
+        [np.tile(x, (99, 1)).T, np.where(np.arange(3000) < 2700, np.nan, 1.7e9 + x)]
+    )
+    for model in (bc.MixedRBM(2), bc.GaussianRBM(2, missing="marginalize")):
+        samples = model.set_params(n_iter=0).fit(X).sample(100, n_sweeps=2)
+        assert np.std(samples[:, -1]) == pytest.approx(9, rel=0.4)
+
+
+def test_set_output_keeps_numbers_apart_from_strings():
+    X = pl.DataFrame({"x": [1.0, None, 3], "s": ["a", "b", "a"]})
+    filled = bc.RBMImputer(2, n_iter=1).set_output(transform="pandas").fit_transform(X)
+    assert (filled.x.dtype, filled.s.tolist()) == (float, ["a", "b", "a"])
+
+
+def test_what_real_units_cannot_model_is_warned_of():
+    rng, model = np.random.default_rng(0), bc.MixedRBM(2, n_iter=1)
+    table = pd.DataFrame({"age": rng.integers(18, 80, 200) * 1.0, "sex": rng.choice([1.0, 2], 200)})
+    rows = model.fit(table).sample(50, n_sweeps=2)
+    assert (set(rows.age % 1), set(rows.sex)) == ({0}, {1, 2})
+    with pytest.warns(UserWarning, match="column 'sex' of X has the value 9.0, which the model"):
+        model.free_energy(table.assign(sex=9.0))
+    with pytest.warns(UserWarning, match="column 'age' of X has the value 9999, though"):
+        model.fit(table.assign(age=table.age.mask(table.index == 7, 9999)))
+    model.fit(table.assign(tips=np.where(table.index < 160, 0, table.age)))
+    with pytest.warns(UserWarning, match="80% of column 'tips' is one value"):
+        model.sample(2, n_sweeps=2)
+
+
+def test_columns_and_masks_are_matched_by_name():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 2)))
+    model = bc.MixedRBM(2, n_iter=1).fit(X)
+    with pytest.raises(ValueError, match=r"X must have the columns \[0, 1\], in that order"):
+        model.impute(X[[1, 0]])
+    with pytest.raises(ValueError, match=r"missing must have the columns \[0, 1\]"):
+        model.impute(X, X[[1, 0]] > 0)
+
+
+def test_a_masked_array_and_a_sparse_column():
+    X = np.ma.masked_equal([[1.0, 2], [-999, 3], [2, 5]], -999)
+    assert 1 <= bc.RBMImputer(2, n_iter=1).fit_transform(X)[1, 0] <= 2
+    table = pd.DataFrame({"a": pd.arrays.SparseArray([0.0, 2, 5], fill_value=0), "b": [1, 2, None]})
+    assert bc.RBMImputer(2, n_iter=1).fit_transform(table).a.tolist() == [0, 2, 5]

@@ -162,3 +162,10 @@ def test_boosting_and_calibration(weak):
     assert together > alone
     calibrated = CalibratedClassifierCV(weak, cv=2).fit(X, y, sample_weight=1 + y % 2)
     assert calibrated.score(X, y) > 0.8 * alone
+
+
+def test_a_surveys_weights_are_not_counts():
+    X, y = noisy_classes(300, 0.5)
+    weights, model = np.arange(1000, 1300), bc.RBMClassifier(4, random_state=0)
+    expected = clone(model).fit(X, y, weights / weights.mean()).predict_proba(X)
+    assert_allclose(model.fit(X, y, weights).predict_proba(X), expected, atol=1e-3)

@@ -1,6 +1,7 @@
 """Columns out of a pandas or polars frame, or an array, and back into one."""
 
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from importlib import import_module
@@ -56,7 +57,7 @@ class Cells:
         if not np.all(is_valid := np.abs(numbers) < 1e38):
             raise ValueError(
                 f"{self.title} has the value {numbers[np.argmin(is_valid)]}: infinity, or too "
-                "large for float32. Mark it as missing with NaN"
+                "large for float32. Mark it as missing with None or a float NaN"
             )
         return numbers
 
@@ -101,6 +102,8 @@ def read(X: Any, name: str = "X") -> Frame:
             )
         columns = [_series_cells(series, name) for series in frame.iter_columns()]
         return Frame(frame.implementation.value, columns, index_of(X))
+    if np.ma.isMaskedArray(X):
+        return read(X.data, name).masked(np.ma.getmaskarray(X))
     if isinstance(X, list | tuple):  # NumPy would turn the numbers beside a string into strings
         X = np.array(X, object) if np.array(X).dtype.kind == "U" else X
     X = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False, input_name=name)
@@ -115,6 +118,8 @@ def index_of(X: Any) -> Any:
 
 def _series_cells(series: Any, table_name: str) -> Cells:
     native, is_missing = series.to_native(), series.is_null().to_numpy()
+    if series.dtype.is_nested() or series.dtype == nw.Int128:
+        raise _wrong_type(f"column {series.name!r} of {table_name}", series.dtype)
     if series.implementation.is_pandas():
         dtype: State = {"name": str(native.dtype)}
         if dtype["name"] == "category":
@@ -140,7 +145,7 @@ def _cells(
     title = f"column {name!r} of {table_name}"
     if values.dtype.kind in "OUT":
         values = values.astype(object)
-        is_missing = is_missing | [_is_null(value) for value in values]
+        is_missing = is_missing | [is_null(value) for value in values]
         known = values[~is_missing].tolist()
         if others := [x for x in set(map(type, known)) if not issubclass(x, (str, *_NUMBERS))]:
             raise TypeError(
@@ -152,16 +157,20 @@ def _cells(
             values = np.zeros(len(values), numbers.dtype)
             values[~is_missing] = numbers
     elif values.dtype.kind not in "biuf":
-        raise ValueError(
-            f"{title} has the type {dtype['name']}, and must hold numbers or strings: convert it, "
-            "as a date to a number of days, or drop it"
-        )
+        raise _wrong_type(title, dtype["name"])
     if values.dtype.kind == "f":
         is_missing = is_missing | np.isnan(values)
     return Cells(name, table_name, values, is_missing, dtype | {"numpy": values.dtype.name})
 
 
-def _is_null(value: Any) -> bool:
+def _wrong_type(title: str, dtype: object) -> ValueError:
+    return ValueError(
+        f"{title} has the type {dtype}, and must hold numbers or strings: convert it, as a date "
+        "to a number of days, or drop it"
+    )
+
+
+def is_null(value: Any) -> bool:
     is_na = value is getattr(sys.modules.get("pandas"), "NA", None)
     return is_na or value is None or (isinstance(value, _NUMBERS) and value != value)
 
@@ -192,7 +201,9 @@ def built(
 def _pandas_series(pd: Any, values: np.ndarray, dtype: State | None) -> Any:
     if dtype and "categories" in dtype:
         return pd.Categorical(values, dtype["categories"], dtype["ordered"])
-    return pd.Series(values, dtype=dtype and dtype["name"])
+    with suppress(TypeError, NotImplementedError):  # some types cannot be built from their names
+        return pd.Series(values, dtype=dtype and dtype["name"])
+    return pd.Series(values)
 
 
 def _polars_series(pl: Any, values: np.ndarray, dtype: State | None) -> Any:

@@ -8,6 +8,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from .._warnings import warn
+from .frames import is_null
 
 NO_CLASS = -1  # the class number of a row whose label is missing
 
@@ -36,21 +37,20 @@ def check_labels(y: Any, name: str = "y", unlabeled: Any = None) -> tuple[np.nda
         )
     if unlabeled is not None and not np.isscalar(unlabeled):
         raise ValueError(f"unlabeled must be one value of y, such as -1 or NaN, got {unlabeled!r}")
-    marks_nan = unlabeled != unlabeled
     if hasattr(y, "isna") and np.any(y.isna()):
-        if not marks_nan:
+        y = y.astype(object)  # scikit-learn would turn pandas's NA into a float, or refuse it
+    labels = as_vector(y)
+    has_label = np.ones(len(labels), bool)
+    if unlabeled is not None or labels.dtype == object:
+        values, marks_null = labels.tolist(), unlabeled is not None and is_null(unlabeled)
+        if not marks_null and any(map(is_null, values)):
             raise ValueError(
-                f"{name} contains NaN or NA: every row needs a label, unless unlabeled=np.nan"
+                f"{name} contains NaN, NA or None: every row needs a label, unless unlabeled=np.nan"
             )
-        y = y.astype(object).where(y.notna(), None)
-    if unlabeled is None:
-        labels = as_vector(y)
-        has_label = np.ones(len(labels), bool)
-    else:  # beside strings, NumPy turns a number into one
-        values = as_vector(y).tolist()
-        is_mark = (x is None or x != x if marks_nan else x == unlabeled for x in values)
-        has_label = ~np.fromiter(is_mark, bool) & [x != str(unlabeled) for x in values]
-        labels = _narrowed([x for x, has in zip(values, has_label, strict=True) if has])
+        if unlabeled is not None:  # beside strings, NumPy turns a number into one
+            is_mark = (is_null(x) or x == unlabeled or str(x) == str(unlabeled) for x in values)
+            has_label = ~np.fromiter(is_mark, bool)
+            labels = _narrowed([x for x, has in zip(values, has_label, strict=True) if has])
     assert_all_finite(labels, input_name=name)
     return labels, has_label
 

@@ -15,89 +15,12 @@ import scipy.sparse as sp
 from .._checks import check_choice
 from .._memory import check_memory
 from .._storage.state import State
+from .._warnings import warn
 from . import frames
-from .frames import Cells, Frame
-from .labels import positions
+from .column import CATEGORICAL, KINDS, REAL, Column
+from .frames import Frame
 
-KINDS = REAL, BOOLEAN, CATEGORICAL = "real", "boolean", "categorical"
-FEW_VALUES = 30  # a column with no more distinct values is never taken for ids
-
-
-@dataclass(frozen=True)
-class Column:
-    kind: str
-    levels: np.ndarray  # the values that its codes stand for; empty if it is real
-    dtype: State  # as `frames` describes it
-
-    @classmethod
-    def learned(cls, cells: Cells, kind: str | None) -> "Column":
-        try:
-            levels = np.unique(cells.known())
-        except TypeError:
-            types = sorted({type(x).__name__ for x in cells.known()})
-            raise ValueError(f"{cells.title} must hold values of one type, got {types}") from None
-        kind = kind or _guessed_kind(cells, levels)
-        if kind == BOOLEAN and cells.is_numeric and set(levels.tolist()) <= {0, 1}:
-            levels = np.array([0, 1], levels.dtype)
-        if kind == BOOLEAN and len(levels) != 2:
-            raise ValueError(f"{cells.title} must have two values to be boolean, got {levels}")
-        if not len(levels):
-            raise ValueError(f"{cells.title} has no values, so nothing can be learned: drop it")
-        if kind != REAL:
-            return cls(kind, levels, cells.dtype)
-        is_plain = cells.is_numeric and not cells.is_category and levels.dtype != bool
-        return cls(
-            kind, np.empty(0), cells.dtype if is_plain else {"name": None, "numpy": "float64"}
-        )
-
-    @property
-    def n_units(self) -> int:
-        return len(self.levels) if self.kind == CATEGORICAL else 1
-
-    def codes(self, cells: Cells) -> np.ndarray:
-        """A level that the fit did not see is missing."""
-        codes, known = np.full(len(cells.values), np.nan), cells.known()
-        if self.kind == REAL:
-            codes[~cells.is_missing] = cells.numbers()
-            return codes
-        numbers = positions(known, self.levels)
-        strangers = known[numbers < 0].tolist()
-        if strangers and isinstance(strangers[0], str) != isinstance(self.levels[0], str):
-            raise ValueError(
-                f"{cells.title} has the value {strangers[0]!r}, but was {self.kind} in the fit, "
-                f"with values such as {self.levels[:2].tolist()}"
-            )
-        codes[~cells.is_missing] = np.where(numbers < 0, np.nan, numbers)
-        return codes
-
-    def values(self, means: np.ndarray) -> np.ndarray:
-        """From the means of its units: a real column's mean, or else the likeliest level."""
-        if self.kind == REAL:
-            return frames.nearest(means[:, 0], self.dtype)
-        return self.levels[
-            means.argmax(axis=1) if self.kind == CATEGORICAL else 1 * (means[:, 0] > 0.5)
-        ]
-
-
-def _guessed_kind(cells: Cells, levels: np.ndarray) -> str:
-    n_known, n_levels = int(np.sum(~cells.is_missing)), len(levels)
-    remedy = f"Drop it, or give its type, as in column_types={{{cells.name!r}: "
-    if not cells.is_numeric or cells.is_category:
-        if n_levels > max(FEW_VALUES, n_known / 2):
-            raise ValueError(
-                f"{cells.title} looks like ids or free text: {n_levels} of its {n_known} values "
-                f"are distinct. {remedy}'categorical'}}"
-            )
-        return CATEGORICAL
-    if n_levels and set(levels.tolist()) <= {0, 1}:
-        return BOOLEAN
-    is_dense = levels.dtype.kind in "iu" and int(levels[-1]) - int(levels[0]) < 4 * n_levels
-    if is_dense and n_levels == n_known > FEW_VALUES:
-        raise ValueError(
-            f"{cells.title} looks like ids: its {n_known} integers are all distinct, from "
-            f"{levels[0]} to {levels[-1]}. {remedy}'real'}}"
-        )
-    return REAL
+MOST_TOP_SHARE = 0.4  # of a real column that is sampled
 
 
 @dataclass(frozen=True)
@@ -145,6 +68,19 @@ class Table:
         """Rows of the engine, in the form of the fit's table."""
         pairs = zip(self._values(means), self.columns, strict=True)
         return frames.built(self.library, self.names, [(x, column.dtype) for x, column in pairs])
+
+    def sampled(self, states: np.ndarray) -> Any:
+        """The same for samples, in which whole numbers stay whole."""
+        columns = []
+        for name, column, x in zip(self.names, self.columns, self._values(states), strict=True):
+            if column.top_share > MOST_TOP_SHARE:
+                warn(
+                    f"{column.top_share:.0%} of column {name!r} is one value, which samples of a "
+                    "real column cannot match. Fit on a boolean column that marks that value, "
+                    "beside the column with NaN in its place"
+                )
+            columns.append((x.round() if column.is_whole else x, column.dtype))
+        return frames.built(self.library, self.names, columns)
 
     def filled(self, frame: Frame, codes: np.ndarray, means: np.ndarray) -> Any:
         """A copy of the frame, with values from `means` wherever the codes are missing.

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._checks import check_real
 
-MOST_VISITS_PER_ROW, FEW_VISITS = 10, 100_000  # an epoch makes no more than the larger
+FEW_PATTERNS = 100
 
 
 def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray | None:
@@ -55,16 +55,24 @@ def class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) ->
 
 
 def are_counts(weights: np.ndarray) -> bool:
-    return bool(np.all(weights == np.rint(weights)) and weights.max() < 2**53)
+    """Large whole numbers on many rows, as from a survey, are not: an epoch cannot repeat the rows
+    that often, and their copies would hide overfitting."""
+    weights = weights[weights > 0]
+    if np.any(weights != np.rint(weights)) or weights.max() >= 2**53:
+        return False
+    n_copies = weights.sum() / np.gcd.reduce(weights.astype(int))
+    return bool(len(weights) < FEW_PATTERNS or n_copies <= _most_visits(len(weights)))
 
 
 def visit_weight(weights: np.ndarray, earlier: float | None = None) -> float:
     """The weight that one visit to a row stands for. A stream keeps its `earlier` one if it can."""
     weights = weights[weights > 0]
-    unit = earlier or (
-        np.gcd.reduce(weights.astype(int)) if are_counts(weights) else weights.mean()
-    )
-    return float(max(unit, weights.sum() / max(MOST_VISITS_PER_ROW * len(weights), FEW_VISITS)))
+    own = np.gcd.reduce(weights.astype(int)) if are_counts(weights) else weights.mean()
+    return float(max(earlier or own, weights.sum() / _most_visits(len(weights))))
+
+
+def _most_visits(n_rows: int) -> int:
+    return max(10 * n_rows, 100_000)
 
 
 def n_visits(weights: np.ndarray) -> np.ndarray:

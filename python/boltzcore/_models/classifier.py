@@ -26,7 +26,7 @@ from .estimator import Estimator
 from .examination import diagnose
 from .fitted import rbm_of
 from .rbm_fit import PartialFit, RBMFit, arguments_of, check_data, starts_warm
-from .visible import as_output, rows_for, whole_rows
+from .visible import as_output, as_samples, rows_for, whole_rows
 
 
 @loadable
@@ -179,7 +179,7 @@ class RBMClassifier(ClassifierMixin, Estimator):
                 raise ValueError(f"y must be one label or {n_samples} of them, got {len(classes)}")
             classes = np.resize(classes, n_samples)
         seed = self._streams.fresh(random_state)
-        return as_output(
+        return as_samples(
             self, drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads, classes)
         )
 

@@ -20,7 +20,6 @@ from .._warnings import warn
 from .visible import is_mixed, marginalizes, table_rows, units_to_train
 
 MOST_SORTED_CELLS = 2**16
-N_FIRST_ROWS = 1000  # that show units what their data is like
 # A row with more than this share of the total weight and this ratio to the mean is never held out.
 HEAVY_SHARE, HEAVY_RATIO = 0.02, 3
 
@@ -58,10 +57,9 @@ class FitData:
         X, features = check_training_matrix(model, X, is_warm=is_warm)
         weights = check_sample_weight(sample_weight, X.shape[0])
         view(X)  # checks a CSR's structure, which SciPy trusts when it slices
-        first = _present(weights, X.shape[0])[:N_FIRST_ROWS]
-        first_rows = X[: len(first)] if weights is None else X[first]
+        present = X if weights is None or weights.all() else X[weights > 0]
         units = units_to_train(
-            first_layer or model, first_rows, features.columns, is_warm=is_warm and not first_layer
+            first_layer or model, present, features.columns, is_warm=is_warm and not first_layer
         )
 
         def rows_of(X: Any, name: str) -> Rows:
@@ -91,9 +89,9 @@ class FitData:
                     f"{cells.title} has the value {cells.values[present[is_new][0]]!r}, which the "
                     "first fit did not see, so it counts as missing. Only a new fit can learn it"
                 )
-        first_rows = table.encoded(codes[present[:N_FIRST_ROWS]])
-        units = units_to_train(model, first_rows, features.columns, table, is_warm=is_warm)
-        train = Rows.checked(table.encoded(codes), "X", units, n_threads, marginalizes=True)
+        X = table.encoded(codes)
+        units = units_to_train(model, X[present], features.columns, table, is_warm=is_warm)
+        train = Rows.checked(X, "X", units, n_threads, marginalizes=True)
         validation = None
         if X_val is not None:
             validation = table_rows(features.stand_in, table, units, X_val, "X_val")

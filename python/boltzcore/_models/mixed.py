@@ -159,7 +159,7 @@ class RBMImputer(OneToOneFeatureMixin, Estimator):
     @reads
     def transform(self, X: MatrixLike) -> Any:
         """X with its holes filled, as in `MixedRBM.impute`. A row always gets the same values."""
-        return filled_table(self, X, None, holes.FOR_MEANS)
+        return as_set_output(self, filled_table(self, X, None, holes.FOR_MEANS), X)
 
 
 def _best_length(fit: RBMFit) -> int:

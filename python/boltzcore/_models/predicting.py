@@ -8,6 +8,7 @@ from sklearn.metrics import accuracy_score
 
 from .._data.labels import check_labels, check_same_kind, positions
 from .._data.matrix import MatrixLike
+from .._data.weights import check_sample_weight
 from .._engine.rows import stacked
 from .._guard import reads
 
@@ -50,7 +51,10 @@ def score(self: Any, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:
             f"y must have one label for each of the {len(predicted)} rows, got {len(has_label)}"
         )
     check_same_kind(labels, self.classes_)
-    weights = None if sample_weight is None else np.asarray(sample_weight)[has_label]
+    if not has_label.any():
+        raise ValueError("y must have a label for some row, got only the value of unlabeled")
+    weights = check_sample_weight(sample_weight, len(predicted))
+    weights = None if weights is None else weights[has_label]
     truth = positions(labels, self.classes_)
     return float(accuracy_score(truth, predicted[has_label], sample_weight=weights))
 

@@ -29,7 +29,7 @@ from .estimator import Estimator
 from .examination import diagnose
 from .fitted import give_parameters, rbm_of
 from .rbm_fit import PartialFit, arguments_of, check_data, planned_fit
-from .visible import as_output, as_set_output, rows_for, units_of, whole_rows
+from .visible import as_output, as_samples, as_set_output, rows_for, units_of, whole_rows
 
 AnyRBM = TypeVar("AnyRBM", bound="RBM")
 
@@ -201,7 +201,7 @@ class RBM(Estimator):
         n_samples = sampling.check_n_samples(n_samples, network.n_features)
         if initial is None:
             seed = self._streams.fresh(random_state)
-            return as_output(
+            return as_samples(
                 self, drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads)
             )
         rows = rows_for(self, _as_rows(initial)[0], "initial")
@@ -209,7 +209,9 @@ class RBM(Estimator):
             raise ValueError(f"initial must have 1 or {n_samples} rows, got {len(rows)}")
         if len(rows) == 1:
             rows = rows.subset(np.zeros(n_samples, int)).gathered(self._threads)
-        return as_output(self, sampling.as_data(network, self._sweep(rows, n_sweeps, random_state)))
+        return as_samples(
+            self, sampling.as_data(network, self._sweep(rows, n_sweeps, random_state))
+        )
 
     @reads
     def diagnose(

@@ -10,10 +10,11 @@ from sklearn.utils.validation import validate_data
 
 from .._checks import check_choice
 from .._data import frames
+from .._data.column import BOOLEAN, CATEGORICAL, REAL
 from .._data.features import check_same_features
 from .._data.frames import Frame
 from .._data.matrix import MatrixLike, check_mask
-from .._data.table import BOOLEAN, CATEGORICAL, REAL, Table
+from .._data.table import Table
 from .._engine import holes
 from .._engine.network import column_ranges
 from .._engine.rows import Rows
@@ -46,7 +47,7 @@ def units_of(model: Any, n_features: int) -> list[Units]:
     return [_unit_class(model).of_size(n_features, getattr(model, "group_sizes", None))]
 
 
-def new_units(model: Any, first_rows: Any, names: list[str], table: Table | None) -> list[Units]:
+def new_units(model: Any, X: Any, names: list[str], table: Table | None) -> list[Units]:
     """The same for the data of a fit, whose columns may have `names`."""
     if table:
         Units.refuse_groups(getattr(model, "group_sizes", None), MIXED)
@@ -56,22 +57,22 @@ def new_units(model: Any, first_rows: Any, names: list[str], table: Table | None
     else:
         if is_classifier(model) and str(model.column_types) != "auto":
             raise ValueError(f"column_types needs visible='mixed', got visible={model.visible!r}")
-        _unit_class(model).check_first_rows(first_rows, names)
-        units = units_of(model, first_rows.shape[1])
-    return [x.located(first_rows, at) for x, at in zip(units, column_ranges(units), strict=True)]
+        _unit_class(model).check_first_rows(X, names)
+        units = units_of(model, X.shape[1])
+    return [x.located(X, at) for x, at in zip(units, column_ranges(units), strict=True)]
 
 
 def units_to_train(
-    model: Any, first_rows: Any, names: list[str], table: Table | None = None, *, is_warm: bool
+    model: Any, X: Any, names: list[str], table: Table | None = None, *, is_warm: bool
 ) -> list[Units]:
     """New units, or those of a warm model, whose arguments must still describe it."""
     if not is_warm:
-        return new_units(model, first_rows, names, table)
+        return new_units(model, X, names, table)
     units = rbm_of(model).network.feature_units
     if is_classifier(model) and model.visible != (name := MIXED if model._table else units[0].name):
         raise ValueError(f"visible must stay {name!r} to train on, got {model.visible!r}")
     if not table:
-        for own, other in zip(units, units_of(model, first_rows.shape[1]), strict=True):
+        for own, other in zip(units, units_of(model, X.shape[1]), strict=True):
             own.check_same(other)
     return units
 
@@ -101,12 +102,15 @@ def whole_rows(model: Any, X: MatrixLike) -> Rows:
 
 
 def table_rows(model: Any, table: Table, units: list[Units], X: Any, name: str) -> Rows:
-    return _encoded(model, table, units, table.codes(_frame_for(model, X, name)))
+    return _encoded(model, table, units, table.codes(_frame_for(model, table, X, name)))
 
 
 def filled_table(model: Any, X: Any, missing: MatrixLike | None, effort: holes.Effort) -> Any:
-    table, network, frame = table_of(model), rbm_of(model).network, _frame_for(model, X, "X")
+    table, network = table_of(model), rbm_of(model).network
+    frame = _frame_for(model, table, X, "X")
     if missing is not None:
+        if frame.library != "numpy":
+            _check_names(missing, "missing", [cells.name for cells in frame.columns])
         frame = frame.masked(check_mask(missing, frame.shape))
     codes = table.codes(frame)
     rows = _encoded(model, table, network.feature_units, codes)
@@ -114,10 +118,17 @@ def filled_table(model: Any, X: Any, missing: MatrixLike | None, effort: holes.E
     return table.filled(frame, codes, _in_range(model, means))
 
 
-def _frame_for(model: Any, X: Any, name: str) -> Frame:
+def _frame_for(model: Any, table: Table, X: Any, name: str) -> Frame:
     frame = frames.read(X, name)
     validate_data(model, X, reset=False, skip_check_array=True)
+    if table.library != "numpy":  # scikit-learn checks only names that are strings
+        _check_names(X, name, table.names)
     return frame
+
+
+def _check_names(X: Any, name: str, expected: list[Any]) -> None:
+    if (names := list(getattr(X, "columns", expected))) != expected:
+        raise ValueError(f"{name} must have the columns {expected}, in that order, got {names}")
 
 
 def _encoded(model: Any, table: Table, units: list[Units], codes: np.ndarray) -> Rows:
@@ -130,6 +141,10 @@ def as_output(model: Any, V: Any) -> Any:
     if not model._table:
         return rbm_of(model).network.from_origin(V)
     return model._table.decoded(_in_range(model, V.toarray() if sp.issparse(V) else V))
+
+
+def as_samples(model: Any, V: np.ndarray) -> Any:
+    return model._table.sampled(_in_range(model, V)) if model._table else as_output(model, V)
 
 
 def _in_range(model: Any, V: np.ndarray) -> np.ndarray:

@@ -32,13 +32,15 @@ MOST_HELD_OUT = 1000
 
 
 def with_lead(arguments: Arguments, unlabelled_share: float) -> Arguments:
-    """A hybrid learns from unlabelled rows only as fast as it learns p(x)."""
-    is_hybrid = arguments.discriminative > 0 and arguments.generative != 0
-    return replace(
-        arguments,
-        is_led_by_rows=is_hybrid
-        and (arguments.is_led_by_rows or unlabelled_share >= MANY_UNLABELLED),
-    )
+    """A hybrid learns from unlabelled rows only as fast as it learns p(x). With narrow variances,
+    it would fit the rows at the cost of their few labels."""
+    if (
+        arguments.discriminative
+        and arguments.generative != 0
+        and unlabelled_share >= MANY_UNLABELLED
+    ):
+        return replace(arguments, is_led_by_rows=True, learn_variance=False)
+    return arguments
 
 
 def n_held_out(arguments: Arguments, n_rows: int, unlabelled_share: float) -> float:

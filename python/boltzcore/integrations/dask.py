@@ -14,7 +14,6 @@ from .._data.labels import check_labels, class_numbers, find_classes
 from .._data.weights import check_sample_weight, class_weights, visit_weight
 from .._guard import changing
 from .._models.classifier import RBMClassifier
-from .._models.fit_data import N_FIRST_ROWS
 from .._models.rbm_base import RBM
 from .._models.rbm_fit import RBMFit, arguments_of, check_data, starts_warm
 from .._models.visible import is_mixed, marginalizes, units_to_train
@@ -24,6 +23,8 @@ from ._dask.cluster import Cluster
 from ._dask.cluster_fit import ClusterFit
 
 __all__ = ["fit"]
+
+N_FIRST_ROWS = 1000  # that show units what their data is like
 
 _Model = TypeVar("_Model", bound=RBM | RBMClassifier)
 

@@ -63,7 +63,7 @@ class Units(ABC):
 
     @classmethod  # noqa: B027
     def check_first_rows(cls, rows: Any, names: list[str]) -> None:
-        """Raise if these rows are for another model, whatever the arguments say."""
+        """Raise if the first of these rows are for another model, whatever the arguments say."""
 
     @staticmethod
     def refuse_groups(group_sizes: Any, visible: str) -> None:
@@ -112,8 +112,8 @@ class Units(ABC):
         """These units, with whatever they take from their first training data."""
         return self
 
-    def located(self, first_rows: Any, columns: slice) -> "Units":
-        """These units, with the origin that their columns of these rows call for."""
+    def located(self, X: Any, columns: slice) -> "Units":
+        """These units, with the origin that the first known values in their columns call for."""
         return self
 
     def unlearned(self) -> "Units":

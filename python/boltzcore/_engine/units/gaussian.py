@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.utils import gen_batches
 
 from ..._checks import check_int
 from ..._data.matrix import Matrix
@@ -62,12 +63,16 @@ class GaussianUnits(Units):
     def check(self, X: Matrix, name: str, n_threads: int, *, allow_nan: bool = False) -> np.ndarray:
         return check_finite(X, name, n_threads, allow_nan=allow_nan)[2]
 
-    def located(self, first_rows: Any, columns: slice) -> Units:
-        if np.can_cast(first_rows.dtype, np.float32):
+    def located(self, X: Any, columns: slice) -> Units:
+        if np.can_cast(X.dtype, np.float32):
             return self
-        rows = first_rows[: max(2, 2**20 // self.size), columns]
-        rows = rows.toarray() if sp.issparse(rows) else rows
-        lowest, highest = np.fmin.reduce(rows).astype(float), np.fmax.reduce(rows)
+        lowest = highest = np.full(self.size, np.nan)
+        for part in gen_batches(X.shape[0], max(2, 2**18 // self.size)):
+            rows = X[part, columns].toarray() if sp.issparse(X) else X[part, columns]
+            lowest = np.fmin(lowest, np.fmin.reduce(rows))
+            highest = np.fmax(highest, np.fmax.reduce(rows))
+            if not np.isnan(lowest).any():
+                break
         with np.errstate(invalid="ignore"):  # an infinity is refused later
             extent = highest - lowest
             # One value, as in a stream's first row, says nothing of the extent.

@@ -42,7 +42,7 @@ class SoftmaxUnits(Units):
 
     @classmethod
     def check_first_rows(cls, rows: Any, names: list[str]) -> None:
-        entries = sp.coo_array(rows.astype(np.float32))
+        entries = sp.coo_array(rows[:100].astype(np.float32))
         columns, values = entries.col, entries.data
         if len(codes := np.flatnonzero(np.isfinite(values) & (values >= 2))) and np.all(
             values[codes] % 1 == 0
