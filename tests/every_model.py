@@ -20,7 +20,7 @@ PAIRS = np.array([[f"user{k % 7}", 10 * (k % 5)] for k in range(30)], object)
 RATINGS = _rng.randint(1, 6, 30) / 2
 
 _TRAINING = {"n_iter": 4, "batch_size": 8, "momentum": (0.5, 0.9), "weight_decay": 1e-3}
-_TYPES = {0: "real", 1: "categorical", 5: "real"}
+_TYPES = {0: "real", 1: "categorical", 3: "real"}
 _ESTIMATORS = {
     "encoder": bc.WhatWhereEncoder(3, window=3, grid=3),
     "bernoulli": bc.BernoulliRBM(5, **_TRAINING),

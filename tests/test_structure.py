@@ -67,11 +67,14 @@ def test_a_fit_checks_its_data_once(name):
     calls = Counter()
     sys.setprofile(lambda frame, event, _: event == "call" and calls.update([frame.f_code.co_name]))
     try:
-        every.fitted(name)
+        model = every.fitted(name)
     finally:
         sys.setprofile(None)
     n_matrices = 2 if name == "recommender" else 1  # its ratings and its clicks
-    assert calls["check_matrix"] == calls["check"] == n_matrices
+    if vars(model).get("_table"):  # it has three blocks
+        assert (calls["read"], calls["check"]) == (1, 3)
+    else:
+        assert calls["check_matrix"] == calls["check"] == n_matrices
     assert calls["check_labels"] <= 1
 
 

@@ -316,5 +316,5 @@ def test_a_fit_with_trials_ignores_threads_and_interruptions(has_ratings, tmp_pa
             patch.setattr(bc.RBMRecommender, "save", interrupted)
             fit(checkpoint=path)
         resumed, epochs = fit(checkpoint=path)
-        assert epochs == list(range(0 if has_ratings else n_saves - 1, 8))
+        assert epochs == list(range(n_saves - 1, 8))
         assert every.state(resumed) == every.state(unbroken)

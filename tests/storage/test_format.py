@@ -81,7 +81,7 @@ def test_gaussian_parameters_convert_as_the_manual_says(path):
 
 def fixed_dicts(node, key=None):
     """Those whose keys the format lays down, which users' own values and histories' are not."""
-    if key in ("attributes", "history_", "layer_params") or (
+    if key in ("attributes", "history_", "layer_params", "class_weight") or (
         isinstance(node, list) and node[:1] == ["generator"]
     ):
         return

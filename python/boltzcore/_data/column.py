@@ -1,13 +1,14 @@
 """One column of a table: what kind it is, and its cells as codes and back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from .._storage.state import State
+from .._checks import check_choice
+from .._storage.state import State, check_keys
 from .._warnings import warn
 from . import frames
-from .frames import Cells
+from .frames import Cells, DataType
 from .labels import positions
 
 KINDS = REAL, BOOLEAN, CATEGORICAL = "real", "boolean", "categorical"
@@ -20,9 +21,15 @@ OUTLIER = 20  # times the range of the middle nine tenths, from the median
 class Column:
     kind: str
     levels: np.ndarray  # the values that its codes stand for; empty if it is real
-    dtype: State  # as `frames` describes it
+    dtype: DataType
     is_whole: bool = False  # a real column held only whole numbers
     top_share: float = 0.0  # that its commonest value had, if it had many values
+
+    @classmethod
+    def from_state(cls, state: State) -> "Column":
+        check_keys(state, [field.name for field in fields(cls)])
+        check_choice("kind", state["kind"], KINDS)
+        return replace(cls(**state), dtype=DataType(**state["dtype"]))
 
     @classmethod
     def learned(cls, cells: Cells, kind: str | None) -> "Column":
@@ -43,7 +50,7 @@ class Column:
         numbers = cells.numbers()
         _check_outliers(cells, numbers)
         is_plain = cells.is_numeric and not cells.is_category and levels.dtype != bool
-        dtype = cells.dtype if is_plain else {"name": None, "numpy": "float64"}
+        dtype = cells.dtype if is_plain else DataType(None, "float64", None, False)
         is_whole = bool(np.all(numbers == np.rint(numbers)))
         top_share = float(counts.max() / counts.sum()) if len(levels) > FEW_STEPS else 0.0
         return cls(kind, np.empty(0), dtype, is_whole, top_share)

@@ -13,10 +13,18 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
-from .._storage.state import State
-
 LIBRARIES = "numpy", "pandas", "polars"
 _NUMBERS = Real, np.bool_, Decimal
+
+
+@dataclass(frozen=True)
+class DataType:
+    """A column's type, in plain values that a model file can hold."""
+
+    name: str | None  # in its library; None leaves it to that
+    numpy: str  # of its values
+    categories: list[Any] | None  # None unless it is a category type
+    ordered: bool
 
 
 @dataclass(frozen=True)
@@ -27,8 +35,7 @@ class Cells:
     table_name: str
     values: np.ndarray  # meaningless where they are missing
     is_missing: np.ndarray
-    # Its type in its library: "name"; "numpy", the type of its numbers; and any "categories".
-    dtype: State
+    dtype: DataType
 
     def __getitem__(self, rows: np.ndarray) -> "Cells":
         return replace(self, values=self.values[rows], is_missing=self.is_missing[rows])
@@ -43,7 +50,7 @@ class Cells:
 
     @property
     def is_category(self) -> bool:
-        return "categories" in self.dtype
+        return self.dtype.categories is not None
 
     def known(self) -> np.ndarray:
         return self.values[~self.is_missing]
@@ -62,8 +69,8 @@ class Cells:
         return numbers
 
     def filled(
-        self, holes: np.ndarray, values: np.ndarray, fitted: State | None
-    ) -> tuple[np.ndarray, State | None]:
+        self, holes: np.ndarray, values: np.ndarray, fitted: DataType | None
+    ) -> tuple[np.ndarray, DataType | None]:
         """With `values` in these places, and the `fitted` type if that holds them all."""
         known = self.values[~holes]
         with np.errstate(invalid="ignore", over="ignore"):
@@ -108,7 +115,7 @@ def read(X: Any, name: str = "X") -> Frame:
         X = np.array(X, object) if np.array(X).dtype.kind == "U" else X
     X = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False, input_name=name)
     X = X.toarray() if sp.issparse(X) else X
-    dtype = {"name": "object" if X.dtype.kind in "SUT" else X.dtype.name}
+    dtype = DataType("object" if X.dtype.kind in "SUT" else X.dtype.name, "", None, False)
     return Frame("numpy", [_cells(k, name, values, None, dtype) for k, values in enumerate(X.T)])
 
 
@@ -120,18 +127,16 @@ def _series_cells(series: Any, table_name: str) -> Cells:
     native, is_missing = series.to_native(), series.is_null().to_numpy()
     if series.dtype.is_nested() or series.dtype == nw.Int128:
         raise _wrong_type(f"column {series.name!r} of {table_name}", series.dtype)
+    categories, ordered = None, False
     if series.implementation.is_pandas():
-        dtype: State = {"name": str(native.dtype)}
-        if dtype["name"] == "category":
+        if (name := str(native.dtype)) == "category":
             if not all(isinstance(x, (str, *_NUMBERS)) for x in native.cat.categories):
                 native = native.cat.rename_categories(str)  # such as intervals
                 series = nw.from_native(native, series_only=True)
-            dtype |= {"categories": native.cat.categories.tolist(), "ordered": native.cat.ordered}
-    else:
-        dtype = {"name": native.dtype.base_type().__name__}
-        if dtype["name"] in ("Enum", "Categorical"):
-            categories = native.dtype.categories.to_list() if dtype["name"] == "Enum" else []
-            dtype |= {"categories": categories}
+            categories, ordered = native.cat.categories.tolist(), bool(native.cat.ordered)
+    elif (name := native.dtype.base_type().__name__) in ("Enum", "Categorical"):
+        categories = native.dtype.categories.to_list() if name == "Enum" else []
+    dtype = DataType(name, "", categories, ordered)
     known = series.drop_nulls().to_numpy()  # beside a null, integers would become floats
     values = np.zeros(len(series), known.dtype)
     values[~is_missing] = known
@@ -139,7 +144,7 @@ def _series_cells(series: Any, table_name: str) -> Cells:
 
 
 def _cells(
-    name: Any, table_name: str, values: np.ndarray, is_missing: np.ndarray | None, dtype: State
+    name: Any, table_name: str, values: np.ndarray, is_missing: np.ndarray | None, dtype: DataType
 ) -> Cells:
     is_missing = np.zeros(len(values), bool) if is_missing is None else is_missing
     title = f"column {name!r} of {table_name}"
@@ -157,10 +162,10 @@ def _cells(
             values = np.zeros(len(values), numbers.dtype)
             values[~is_missing] = numbers
     elif values.dtype.kind not in "biuf":
-        raise _wrong_type(title, dtype["name"])
+        raise _wrong_type(title, dtype.name)
     if values.dtype.kind == "f":
         is_missing = is_missing | np.isnan(values)
-    return Cells(name, table_name, values, is_missing, dtype | {"numpy": values.dtype.name})
+    return Cells(name, table_name, values, is_missing, replace(dtype, numpy=values.dtype.name))
 
 
 def _wrong_type(title: str, dtype: object) -> ValueError:
@@ -175,9 +180,9 @@ def is_null(value: Any) -> bool:
     return is_na or value is None or (isinstance(value, _NUMBERS) and value != value)
 
 
-def nearest(numbers: np.ndarray, dtype: State) -> np.ndarray:
+def nearest(numbers: np.ndarray, dtype: DataType) -> np.ndarray:
     """The nearest numbers that a column of this type can hold."""
-    kind: Any = np.dtype(dtype["numpy"])
+    kind: Any = np.dtype(dtype.numpy)
     if kind.kind in "iu":
         limits = np.iinfo(kind)
         numbers = np.rint(numbers, dtype=float).clip(limits.min, np.nextafter(limits.max + 1.0, 0))
@@ -198,18 +203,17 @@ def built(
     return frame if index is None else frame.set_axis(index)
 
 
-def _pandas_series(pd: Any, values: np.ndarray, dtype: State | None) -> Any:
-    if dtype and "categories" in dtype:
-        return pd.Categorical(values, dtype["categories"], dtype["ordered"])
+def _pandas_series(pd: Any, values: np.ndarray, dtype: DataType | None) -> Any:
+    if dtype and dtype.categories is not None:
+        return pd.Categorical(values, dtype.categories, dtype.ordered)
     with suppress(TypeError, NotImplementedError):  # some types cannot be built from their names
-        return pd.Series(values, dtype=dtype and dtype["name"])
+        return pd.Series(values, dtype=dtype and dtype.name)
     return pd.Series(values)
 
 
-def _polars_series(pl: Any, values: np.ndarray, dtype: State | None) -> Any:
+def _polars_series(pl: Any, values: np.ndarray, dtype: DataType | None) -> Any:
     series = pl.Series(values.tolist() if values.dtype == object else values)
-    if dtype is None or dtype["name"] in (None, "Decimal"):
+    if dtype is None or dtype.name is None or dtype.name == "Decimal":
         return series
-    return series.cast(
-        pl.Enum(dtype["categories"]) if dtype["name"] == "Enum" else getattr(pl, dtype["name"])
-    )
+    is_enum = dtype.name == "Enum"
+    return series.cast(pl.Enum(dtype.categories) if is_enum else getattr(pl, dtype.name))

@@ -45,7 +45,7 @@ def check_labels(y: Any, name: str = "y", unlabeled: Any = None) -> tuple[np.nda
         values, marks_null = labels.tolist(), unlabeled is not None and is_null(unlabeled)
         if not marks_null and any(map(is_null, values)):
             raise ValueError(
-                f"{name} contains NaN, NA or None: every row needs a label, unless unlabeled=np.nan"
+                f"{name} contains NaN or NA: every row needs a label, unless unlabeled=np.nan"
             )
         if unlabeled is not None:  # beside strings, NumPy turns a number into one
             is_mark = (is_null(x) or x == unlabeled or str(x) == str(unlabeled) for x in values)

@@ -116,7 +116,7 @@ class Table:
     @classmethod
     def from_state(cls, *, library: str, names: list[Any], columns: list[State]) -> "Table":
         library = check_choice("library", library, frames.LIBRARIES)
-        return cls(library, names, [Column(**column) for column in columns])
+        return cls(library, names, [Column.from_state(column) for column in columns])
 
 
 def _given_kinds(column_types: Any, names: list[Any]) -> list[str | None]:

@@ -63,7 +63,8 @@ class Checkpoint(Watcher):
     def after_epoch(self, epoch: int) -> None:
         if self.path is not None:
             self._note(at_epoch_end=True, weights=self._hash(self.model))
-            self.save()
+            if epoch >= 0:  # a checkpoint follows the epochs that a callback sees
+                self.save()
 
     def __exit__(self, error_type: type | None, *details: Any) -> None:
         if error_type is None:  # the model now moves on to its next stage

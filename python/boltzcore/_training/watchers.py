@@ -116,20 +116,18 @@ class ConstantFeatures(Watcher):
 
     def __exit__(self, error_type: type | None, *details: Any) -> None:
         plan, n_threads = self.plan, self.plan.arguments.n_threads
-        causes = {units.blind_spot for units in plan.units if units.blind_spot}
+        cause, statistics = plan.units[0].blind_spot, plan.statistics
         is_whole = plan.arguments.stops_early or self.rbm.n_iter == plan.n_epochs
-        means, variance = plan.statistics.means, plan.statistics.variances.sum()
-        if (
-            error_type is None
-            and causes
-            and is_whole
-            and variance < np.sum(means * (1 - means)) / 2
-        ):
+        if error_type is not None or not cause or not is_whole:
+            return
+        means, variance = statistics.means, statistics.variances.sum()
+        # Small values, as in tf-idf rows, still differ plainly from the zeros among them.
+        rows_vary = statistics.variances.max() > 1e-3 or statistics.lowest.min() == 0 < variance
+        if rows_vary and variance < np.sum(means * (1 - means)) / 2:
             sample = self.rows.evenly_spaced(100).gathered(n_threads)
             seen = inference.reconstruct(self.rbm.network, sample, n_threads)
-            if seen.var(axis=0).sum() < variance / 100 and plan.statistics.extents.max() > 1e-3:
-                problem = "the hidden units came out nearly the same for every row"
-                warn(f"{problem}. {'. '.join(causes)}")
+            if seen.var(axis=0).sum() < variance / 100:
+                warn(f"the hidden units came out nearly the same for every row. {cause}")
 
 
 class ProgressBar(Watcher):
