@@ -57,7 +57,9 @@ class FitData:
         X, features = check_training_matrix(model, X, is_warm=is_warm)
         weights = check_sample_weight(sample_weight, X.shape[0])
         view(X)  # checks a CSR's structure, which SciPy trusts when it slices
-        present = X if weights is None or weights.all() else X[weights > 0]
+        present = X
+        if weights is not None and not weights.all():  # a copy, so as few rows as units may need
+            present = X[np.flatnonzero(weights)[: None if marginalizes(model) else 1000]]
         units = units_to_train(
             first_layer or model, present, features.columns, is_warm=is_warm and not first_layer
         )

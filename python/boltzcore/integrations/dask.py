@@ -66,8 +66,8 @@ def fit(
         )
     if is_mixed(estimator):
         raise TypeError(
-            "estimator must have units of one type, since a Dask array has, got mixed ones: pass "
-            "the chunks of a table to its partial_fit"
+            "estimator must have visible units of one type to train over a Dask array, got mixed "
+            "ones: pass the chunks of a table to its partial_fit"
         )
     arguments, average_every = arguments_of(estimator), check_int("average_every", average_every)
     if arguments.must_stop_early:
