@@ -56,7 +56,10 @@ def mnist_images():
 def as_form(images, form, **encoding):
     """Images from 0 to 255 as "raw", "grey" or thresholded "pixels", or as a kind of code."""
     if form in ENCODERS:
-        encoder = bc.WhatWhereEncoder(random_state=0, **ENCODERS[form] | encoding)
+        encoder, settings = bc.WhatWhereEncoder(random_state=0), ENCODERS[form] | encoding
+        if not hasattr(encoder, "min_contrast"):  # release 1.0.0, in bench.versions, acts as 0
+            settings.pop("min_contrast", None)
+        encoder.set_params(**settings)
         return images.map(encoder.fit(images.X).transform)
     convert = {
         "raw": lambda X: X,

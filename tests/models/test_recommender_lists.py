@@ -55,7 +55,7 @@ def test_relevance_finds_what_users_choose_and_like(shape):
 def test_wide_sparse_clicks_are_thinned_and_still_ranked():
     rng = np.random.default_rng(0)
     users, items = rng.integers(2400, size=30_000), 3 * rng.integers(700, size=30_000)
-    model = bc.RBMRecommender(4, n_iter=15, random_state=0)
+    model = bc.RBMRecommender(4, n_iter=15, batch_size=50, random_state=0)
     model.fit(np.column_stack([users, items + users % 3]))
     assert model.rbm_.sampler == "thinned" and share_in_own_group(model) > 0.9
 
@@ -284,7 +284,8 @@ def short_trials(monkeypatch):
 def test_trials_go_on_while_held_out_clicks_gain(monkeypatch):
     def n_epochs(score_of, **arguments):
         monkeypatch.setattr(click_training._HeldOut, "score", lambda _, rbm: score_of(rbm.n_iter))
-        return bc.RBMRecommender(2, random_state=0, **arguments).fit(tastes(WIDE)[0]).rbm_.n_iter_
+        model = bc.RBMRecommender(2, batch_size=50, random_state=0, **arguments)
+        return model.fit(tastes(WIDE)[0]).rbm_.n_iter_
 
     assert n_epochs(lambda n: -(np.log(n / 11) ** 2)) == 11
     assert n_epochs(lambda n: -n) == 2 and n_epochs(lambda n: n) == 32

@@ -49,7 +49,9 @@ class RBMRecommender(Saveable, RegressorMixin, BaseEstimator):
     n_iter : "auto" or int
         Epochs of each RBM. For the `BernoulliRBM`, "auto" is the number that ranks held-out clicks
         best.
-    learning_rate, batch_size, n_sweeps, weight_decay, history_rows
+    batch_size : int
+        Rows in an update of the `SoftmaxRBM`. The `BernoulliRBM` takes twice as many.
+    learning_rate, n_sweeps, weight_decay, history_rows
         Those of ``rbm_``, as in `BernoulliRBM`. After clicks, a `weight_decay` of 0 is replaced by
         one that is chosen with the epochs.
     n_threads, random_state, verbose

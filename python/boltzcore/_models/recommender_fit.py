@@ -24,6 +24,7 @@ from .rbm_fit import RBMFit, arguments_of, check_data
 
 PLAIN: dict[str, Any] = {"centered": False, "precondition": False}  # boosted steps overfit ratings
 CLICK_UNITS = 4  # hidden, for each of n_components: a site has one unit here, and not several
+CLICK_ROWS = 2  # in a batch, for each of batch_size: the noise of the last steps shows in the lists
 _OF_BOTH_RBMS = "n_components", "n_iter", "n_threads", "verbose"
 _OF_MAIN_RBM = "learning_rate", "batch_size", "n_sweeps", "weight_decay", "history_rows"
 
@@ -64,6 +65,7 @@ class RecommenderFit:
             given |= {"n_sweeps": 1, "history_rows": 0}
         clicks = table.clicks()
         given |= {"n_components": CLICK_UNITS * arguments.n_hidden, "sampler": sampler_for(clicks)}
+        given |= {"batch_size": CLICK_ROWS * arguments.batch_size}
         click_fit = planned(BernoulliRBM(algorithm="cd", early_stopping=False, **given), clicks)
         return cls(model, Features(model, X, is_warm=False), table, clicks, click_fit, rating_fit)
 
