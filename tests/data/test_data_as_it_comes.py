@@ -73,7 +73,9 @@ def test_a_far_offset_comes_back_in_all_that_a_model_returns(tmp_path):
     for name in ("components_", "intercept_visible_", "intercept_hidden_"):
         setattr(rebuilt, name, getattr(far, name))
     holed = np.where(np.eye(3), np.nan, X[:3])
-    for model in (far, rebuilt):
+    parameters = far.components_, far.intercept_visible_, far.intercept_hidden_
+    copied = bc.GaussianRBM.from_parameters(*parameters, variance=far.variance_)
+    for model in (far, rebuilt, copied):
         assert_allclose(model.reconstruct(X + OFFSET) - OFFSET, near.reconstruct(X), atol=0.01)
         assert_allclose(model.impute(holed + OFFSET) - OFFSET, near.impute(holed), atol=0.01)
         assert_allclose(model.log_likelihood(X + OFFSET), near.log_likelihood(X), atol=0.01)

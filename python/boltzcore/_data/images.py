@@ -13,7 +13,7 @@ from .matrix import MatrixLike, check_matrix, view
 
 Shape = tuple[int, ...]  # (height, width), or (height, width, channels)
 
-USUAL_CHANNELS = 4  # at most. An axis that is no longer is more likely colour than space
+USUAL_CHANNELS = 4  # an axis of this length or less is more likely colour than space
 
 
 @dataclass

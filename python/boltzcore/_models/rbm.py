@@ -151,7 +151,10 @@ class GaussianRBM(RBM):
         if not np.min(variance) > 1e-30:
             raise ValueError(f"variance must be positive, got {np.min(variance)}")
         model = cls._with_components(len(parameters[WEIGHTS]), params)
-        give_parameters(model, [GaussianUnits.around(means, variance)], parameters)
+        units = GaussianUnits.around(means, variance)
+        if units.far_origin() is not None:  # there, a rounded variance would move the hidden input
+            parameters[WEIGHTS] = parameters[WEIGHTS] * (units.variance / variance)
+        give_parameters(model, [units], parameters)
         return model
 
     @property

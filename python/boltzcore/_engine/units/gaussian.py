@@ -48,7 +48,7 @@ class GaussianUnits(Units):
 
     @property
     def variance(self) -> np.ndarray:
-        return self.scale**2 / self.precision
+        return self.scale.astype(self._whole_shift.dtype) ** 2 / self.precision
 
     def state(self) -> State:
         return super().state() | {key: getattr(self, key) for key in (*_ARRAYS, "origin")}
