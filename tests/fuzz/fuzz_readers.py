@@ -1,6 +1,6 @@
 """Fuzzes a file reader with atheris, under a memory cap:
 
-    python tests/fuzz/fuzz_readers.py idx|graph|model [-max_total_time=600]
+    python tests/fuzz/fuzz_readers.py idx|graph|alignment|model [-max_total_time=600]
 
 A reader must answer every file with a result, a ValueError or a MemoryError, within seconds.
 A model that loads is then used and trained, which may raise anything but must not crash.
@@ -53,6 +53,17 @@ def graph_target(path):
         bc.datasets.read_gset(path)
 
     return read, [b"3 2\n1 2 1\n2 3 -1\n", b"\xef\xbb\xbf2 1 \r\n\r\n1 2 0.5e1\r\n"]
+
+
+def alignment_target(path):
+    def read(data):
+        path.write_bytes(data)
+        alignment = bc.datasets.read_alignment(path, ("protein", "rna")[len(data) % 2])
+        assert alignment.codes.size and len(alignment.codes) == len(alignment.names)
+
+    a3m = b"#4\t1\n>ss_conf\n9876\n>a\nACGU\n>b\nAcaC-U*\n\0"
+    stockholm = b"# STOCKHOLM 1.0\na A.\nb Ac\n#=GC RF x.\n\na GU\nb -U\n#=GC RF xx\n//\n"
+    return read, [a3m, gzip.compress(a3m), b">a\nA.CG\n>b\nAcC-\n", stockholm]
 
 
 def model_target(path):
@@ -119,9 +130,14 @@ def edit_tensor(tensor, choose):
 def main():
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
     warnings.simplefilter("ignore")
-    target = {"idx": idx_target, "graph": graph_target, "model": model_target}[sys.argv[1]]
+    targets = {
+        "idx": idx_target,
+        "graph": graph_target,
+        "alignment": alignment_target,
+        "model": model_target,
+    }
     with tempfile.TemporaryDirectory() as scratch:
-        read, seeds = target(Path(scratch, "input"))
+        read, seeds = targets[sys.argv[1]](Path(scratch, "input"))
         corpus = Path(scratch, "corpus")
         corpus.mkdir()
         for number, seed in enumerate(seeds):

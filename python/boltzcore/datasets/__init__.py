@@ -1,5 +1,6 @@
 """Readers of public data sets, and synthetic data."""
 
+from ._alignment import Alignment, read_alignment
 from ._gset import read_gset
 from ._idx import read_idx
 from ._mnist import load_fashion_mnist, load_mnist
@@ -7,11 +8,13 @@ from ._movielens import load_movielens
 from ._synthetic import flip_bits, make_sparse_normal
 
 __all__ = [
+    "Alignment",
     "flip_bits",
     "load_fashion_mnist",
     "load_mnist",
     "load_movielens",
     "make_sparse_normal",
+    "read_alignment",
     "read_gset",
     "read_idx",
 ]
