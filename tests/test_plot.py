@@ -123,3 +123,54 @@ def test_a_diagnosis_shows_the_data_beside_the_samples():
     assert [len(line.get_xdata()) for line in components.lines] == [50, 20]
     with pytest.raises(ValueError, match="diagnosis must come from diagnose"):
         plot.diagnosis(X)
+
+
+def mirrored(entries, n_sites=8):
+    matrix = np.zeros((n_sites, n_sites))
+    for (i, j), value in entries.items():
+        matrix[i, j] = matrix[j, i] = value
+    return matrix
+
+
+SCORES = mirrored({(0, 4): 9, (0, 5): 3, (1, 7): 2, (2, 7): 1, (0, 7): -5})
+
+
+def test_contacts_are_the_best_distant_pairs_on_both_sides():
+    ax = pyplot.subplots()[1]
+    assert plot.contacts(SCORES, n_contacts=2, ax=ax) is ax
+    assert ax.lines[0].get_xydata().tolist() == [[0, 5], [1, 7], [5, 0], [7, 1]]
+    nearer = plot.contacts(SCORES.astype(np.float32), min_separation=4).lines[0].get_xydata()
+    assert (len(nearer), nearer[0].tolist()) == (2 * 8, [0, 4])
+    assert plot.contacts(SCORES).get_title() == "6 best pairs"  # all that are 5 sites apart
+
+
+@pytest.mark.parametrize("dtype", [bool, int])
+def test_true_contacts_tell_right_from_wrong(dtype):
+    truth = mirrored({(0, 4): 1, (0, 5): 1, (2, 7): 1}).astype(dtype)
+    ax = plot.contacts(SCORES, n_contacts=3, truth=truth)
+    right, wrong = ax.lines
+    assert right.get_xydata().tolist() == [[0, 5], [2, 7], [5, 0], [7, 2]]
+    assert wrong.get_xydata().tolist() == [[1, 7], [7, 1]]
+    assert right.get_marker() != wrong.get_marker() and right.get_color() != wrong.get_color()
+    assert ax.get_title() == "3 best pairs: precision 66.7%"
+    np.testing.assert_array_equal(picture(ax), truth)
+    ax.figure.savefig(io.BytesIO())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"scores": SCORES[:3]}, r"scores must .*got ndarray of shape \(3, 8\)"),
+        ({"scores": sp.csr_array(SCORES)}, "scores must be a dense .*csr_array"),
+        ({"scores": np.triu(SCORES)}, r"scores must be symmetric, got 9 at \[0, 4\] and 0 at"),
+        ({"scores": mirrored({(1, 2): np.nan})}, r"scores must be finite, got nan at \[1, 2\]"),
+        ({"n_contacts": 7}, "n_contacts must be an integer from 1 to 6, got 7"),
+        ({"min_separation": 8}, "min_separation must be an integer from 1 to 7, got 8"),
+        ({"truth": np.eye(7, dtype=bool)}, r"truth must .*\(8, 8\), got \(7, 7\)"),
+        ({"truth": mirrored({(0, 1): 3.8})}, "truth must be boolean, got the value 3.8.*distances"),
+    ],
+)
+def test_bad_contacts_are_named_and_open_no_figure(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        plot.contacts(**{"scores": SCORES, **arguments})
+    assert not pyplot.get_fignums()

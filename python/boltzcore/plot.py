@@ -1,4 +1,4 @@
-"""Pictures of filters, images, curves and diagnoses. Needs the extra ``plot``.
+"""Pictures of filters, images, curves, diagnoses and contacts. Needs the extra ``plot``.
 
 Each function draws on `ax`, or on a new figure without one, and returns the axes.
 """
@@ -18,11 +18,20 @@ from ._diagnosis.report import Diagnosis
 try:
     from matplotlib import colormaps, pyplot
     from matplotlib.axes import Axes
+    from matplotlib.colors import ListedColormap
     from matplotlib.ticker import MaxNLocator
 except ModuleNotFoundError as error:
     raise ImportError("boltzcore.plot needs matplotlib: pip install matplotlib") from error
 
-__all__ = ["diagnosis", "energy_traces", "filters", "images", "learning_curves", "reconstructions"]
+__all__ = [
+    "contacts",
+    "diagnosis",
+    "energy_traces",
+    "filters",
+    "images",
+    "learning_curves",
+    "reconstructions",
+]
 
 
 def images(
@@ -146,6 +155,90 @@ def diagnosis(diagnosis: Diagnosis, *, ax: Any = None) -> Any:
     panels[2].legend()
     panels[3].set(title="principal components")
     return ax
+
+
+def contacts(
+    scores: Any,
+    *,
+    n_contacts: int | None = None,
+    truth: Any = None,
+    min_separation: int = 5,
+    ax: Axes | None = None,
+) -> Axes:
+    """A contact map: the best pairs of sites by `scores`, symmetric of shape (n_sites, n_sites).
+
+    Draws the `n_contacts` pairs of highest score with ``|i - j| >= min_separation``, by default as
+    many as there are sites, on both sides of the diagonal. Sites count from 0. `truth`, a boolean
+    array of the same shape, shades the true contacts, tells right pairs from wrong ones and puts
+    the precision in the title.
+    """
+    scores = _symmetric("scores", scores)
+    n_sites = len(scores)
+    i, j = np.triu_indices(n_sites, check_int("min_separation", min_separation, 1, n_sites - 1))
+    if n_contacts is None:
+        n_contacts = min(n_sites, len(i))
+    best = np.argsort(-scores[i, j], kind="stable")[
+        : check_int("n_contacts", n_contacts, 1, len(i))
+    ]
+    pairs = np.column_stack([i[best], j[best]])
+    if truth is not None:
+        truth = _check_truth(truth, scores.shape)
+
+    if ax is None:
+        ax = pyplot.subplots(figsize=(5.5, 5.8), layout="constrained")[1]
+    title = f"{n_contacts} best pairs"
+    groups = [(pairs, "o", "tab:blue", "predicted")]
+    if truth is not None:
+        right = truth[tuple(pairs.T)]
+        title += f": precision {right.mean():.1%}"
+        groups = [
+            (pairs[right], "o", "tab:blue", "right"),
+            (pairs[~right], "X", "tab:red", "wrong"),
+        ]
+        ax.imshow(truth, cmap=ListedColormap(["white", "#cfd6de"]), vmin=0, vmax=1)
+    size = float(np.clip(280 / n_sites, 2, 8))
+    for group, marker, colour, label in groups:
+        x, y = np.concatenate([group, group[:, ::-1]]).T
+        ax.plot(x, y, marker, color=colour, markersize=size, markeredgewidth=0, label=label)
+    if truth is not None:
+        ax.legend(loc="upper right", bbox_to_anchor=(1, -0.05), ncols=2, markerscale=7 / size)
+    limits = (-0.5, n_sites - 0.5)
+    ax.set(xlim=limits, ylim=limits[::-1], aspect=1, xlabel="site", ylabel="site", title=title)
+    ax.locator_params(integer=True)
+    return ax
+
+
+def _symmetric(name: str, value: Any) -> np.ndarray:
+    matrix = np.asarray(value)
+    if matrix.dtype.kind not in "biuf" or matrix.ndim != 2 or not 1 < len(matrix) == len(matrix.T):
+        raise ValueError(
+            f"{name} must be a dense array of numbers of shape (n_sites, n_sites), with 2 sites or "
+            f"more, got {type(value).__name__} of shape {matrix.shape} and type {matrix.dtype}"
+        )
+    matrix = matrix.astype(float)
+    if not np.isfinite(matrix).all():
+        i, j = np.argwhere(~np.isfinite(matrix))[0]
+        raise ValueError(f"{name} must be finite, got {matrix[i, j]} at [{i}, {j}]")
+    errors = np.abs(matrix - matrix.T)
+    if errors.max() > 1e-5 * np.abs(matrix).max():
+        i, j = np.argwhere(errors == errors.max())[0]
+        raise ValueError(
+            f"{name} must be symmetric, got {matrix[i, j]:g} at [{i}, {j}] "
+            f"and {matrix[j, i]:g} at [{j}, {i}]"
+        )
+    return matrix
+
+
+def _check_truth(truth: Any, shape: tuple[int, ...]) -> np.ndarray:
+    truth = _symmetric("truth", truth)
+    if truth.shape != shape:
+        raise ValueError(f"truth must have the shape of scores, {shape}, got {truth.shape}")
+    if (others := truth[(truth != 0) & (truth != 1)]).size:
+        raise ValueError(
+            f"truth must be boolean, got the value {others[0]:g}. "
+            "For distances, pass a comparison such as distances < 8"
+        )
+    return truth == 1
 
 
 def _first(X: MatrixLike, image_shape: Any, max_images: int) -> np.ndarray:
