@@ -11,6 +11,9 @@ void bind_statistics(py::module_ module);
 void bind_train(py::module_ module);
 void bind_memory(py::module_ module);
 void bind_pairwise(py::module_ module);
+namespace boltzmann {
+void bind(py::module_ module);
+}
 
 namespace {
 
@@ -54,5 +57,6 @@ PYBIND11_MODULE(BOLTZCORE_MODULE, module) {
   boltz::bind_train(module.def_submodule("train"));
   boltz::bind_memory(module.def_submodule("memory"));
   boltz::bind_pairwise(module.def_submodule("pairwise"));
+  boltz::boltzmann::bind(module.def_submodule("boltzmann"));
   boltz::bind_encoder(module.def_submodule("encoder"));
 }

@@ -1,6 +1,8 @@
 """Fast stochastic networks for high-dimensional sparse data."""
 
 from . import datasets
+from ._boltzmann.machine import BoltzmannMachine
+from ._boltzmann.potts import PottsModel
 from ._diagnosis.report import Diagnosis
 from ._encoder.what_where import WhatWhereEncoder
 from ._models.classifier import RBMClassifier
@@ -8,7 +10,6 @@ from ._models.dbn import DBN, DBNClassifier
 from ._models.mixed import MixedRBM, RBMImputer
 from ._models.rbm import BernoulliRBM, GaussianRBM, SoftmaxRBM
 from ._models.recommender import RBMRecommender
-from ._pairwise.boltzmann import BoltzmannMachine
 from ._pairwise.hopfield import HopfieldNetwork
 from ._pairwise.ising import IsingModel
 from ._pairwise.willshaw import WillshawMemory
@@ -26,6 +27,7 @@ __all__ = [
     "HopfieldNetwork",
     "IsingModel",
     "MixedRBM",
+    "PottsModel",
     "RBMClassifier",
     "RBMImputer",
     "RBMRecommender",

@@ -11,9 +11,11 @@ if instruction_set not in available:
     raise ImportError(f"BOLTZCORE_SIMD must be one of {available} here, got {instruction_set!r}")
 _module = import_module(f"._{instruction_set}", __name__)
 # A vector of spins holds a read in each lane, so 16 lanes would keep half as many threads busy.
-_spin_module = import_module("._avx2", __name__) if instruction_set == "avx512" else _module
+# The 21 states of a protein's site would be padded to 32 floats, where 8 lanes need 24.
+_narrow_module = import_module("._avx2", __name__) if instruction_set == "avx512" else _module
 
 if TYPE_CHECKING:
+    from . import boltzmann as boltzmann
     from . import encoder as encoder
     from . import infer as infer
     from . import matrix as matrix
@@ -28,4 +30,4 @@ else:
     def __getattr__(area: str) -> Any:
         if area.startswith("_"):
             raise AttributeError(area)
-        return getattr(_spin_module if area == "pairwise" else _module, area)
+        return getattr(_narrow_module if area in ("pairwise", "boltzmann") else _module, area)

@@ -28,7 +28,9 @@ class Likeness:
     """Real values are standardised by the data's columns. Binary samples are set beside binary
     rows, which are drawn from the data if that holds probabilities."""
 
-    def __init__(self, rows: sp.csr_array, samples: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(self, rows: sp.csr_array, samples: np.ndarray, rng: np.random.Generator, sites: np.ndarray | None = None) -> None:
+        """Columns with the same number in `sites` exclude each other, so their covariances say
+        nothing and are left out."""
         samples = rng.permutation(samples)  # some figures take only the first
         self.is_binary = bool(np.all((samples == 0) | (samples == 1)))
         rows = rows.astype(float)
@@ -40,6 +42,8 @@ class Likeness:
         self.deviations = np.sqrt(np.where(self.varies & (variances > 0), variances, 1))
         self.scale = np.ones_like(self.centre) if self.is_binary else self.deviations
         self.busiest = _busiest(variances * self.varies / self.scale**2)
+        owners = self.busiest if sites is None else sites[self.busiest]
+        self.pairs = np.triu(owners[:, None] != owners)
         self.means = self.centre, samples.mean(axis=0, dtype=float)
         self.activities = self.activity(rows), self.activity(samples)
         self.rows, self.samples = (self._narrowed(x, self.busiest) for x in (rows, samples))
@@ -56,13 +60,18 @@ class Likeness:
         values = rows.toarray() if sp.issparse(rows) else rows
         return np.sum(((values - self.centre) / self.scale)[:, self.varies] ** 2, axis=1)
 
-    def figures(self) -> dict[str, Figure]:
+    def moments(self) -> dict[str, Figure]:
         with threadpool_limits(1):  # so that they do not depend on the threads
             return {
                 "activity": self.activity_ratio(self.activities[1]),
                 "outliers": self._outliers(),
                 "mean_error": self._mean_error(),
                 "covariance_r": self._covariance_r(),
+            }
+
+    def figures(self) -> dict[str, Figure]:
+        with threadpool_limits(1):
+            return self.moments() | {
                 "cluster_gap": self._cluster_gap(),
                 "cluster_share": self._cluster_share(),
                 "novelty": self._novelty(),
@@ -116,12 +125,16 @@ class Likeness:
 
     @cached_property
     def _covariances(self) -> tuple[np.ndarray, np.ndarray]:
-        return _covariances(self.rows), _covariances(self.samples)
+        return self._covariances_of(self.rows), self._covariances_of(self.samples)
+
+    def _covariances_of(self, rows: np.ndarray) -> np.ndarray:
+        centred = rows - rows.mean(axis=0)
+        return (centred.T @ centred / len(rows))[self.pairs]
 
     def _covariance_r(self) -> Figure:
         """The correlation of the two sets' covariances. Two parts of the rows set its limit."""
         n = min(len(self.rows) // 2, len(self.samples))
-        own = _correlation(_covariances(self.rows[:n]), _covariances(self.rows[n:]))
+        own = _correlation(*map(self._covariances_of, (self.rows[:n], self.rows[n:])))
         chance = 3 * (1 - own**2) / np.sqrt(max(1, len(self._covariances[0])))
         return Figure(_correlation(*self._covariances), lowest=own - max(0.2, chance))
 
@@ -158,11 +171,6 @@ class Likeness:
 
 def _busiest(variances: np.ndarray) -> np.ndarray:
     return np.argsort(-variances, kind="stable")[:MOST_COLUMNS]
-
-
-def _covariances(rows: np.ndarray) -> np.ndarray:
-    centred = rows - rows.mean(axis=0)
-    return (centred.T @ centred / len(rows))[np.triu_indices(rows.shape[1], 1)]
 
 
 def _correlation(a: np.ndarray, b: np.ndarray) -> float:

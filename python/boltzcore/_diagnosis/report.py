@@ -50,9 +50,11 @@ class Diagnosis:
 
 
 def report(
-    figures: dict[str, Figure], pictures: dict[str, tuple[np.ndarray, np.ndarray]], remedy: str
+    figures: dict[str, Figure], pictures: dict[str, tuple[np.ndarray, np.ndarray]], remedy: str, remedies: dict[str, str] | None = None
 ) -> Diagnosis:
-    """`remedy` says how this kind of model is made to fit better."""
+    """`remedy` says how this kind of model is made to fit better. `remedies` are those of
+    single verdicts, where they are not an RBM's."""
+    remedies = remedies or _REMEDIES
     values = {name: float(figure.value) for name, figure in figures.items()}
     unsound = {name for name, figure in figures.items() if not figure.is_sound}
     problems = []
@@ -67,7 +69,7 @@ def report(
         )
     for verdict, signs in _SIGNS.items():
         if found := [text.format(values[name]) for name, text in signs.items() if name in unsound]:
-            problems.append(f"{verdict}: {'; '.join(found)}. {_REMEDIES.get(verdict, remedy)}")
+            problems.append(f"{verdict}: {'; '.join(found)}. {remedies.get(verdict, remedy)}")
     limits = {name: (float(x.lowest), float(x.highest)) for name, x in figures.items()}
     return Diagnosis(problems, values, limits, pictures)
 
@@ -92,8 +94,8 @@ STUCK_REMEDY = (
     "Raise n_sweeps, or fit an RBM without labels on complete rows: its defaults keep weighted "
     "samples to start from."
 )
-_COPIES = "The model is overfitted, and copies its rows"
-_STUCK = "The chains do not cross between modes"
+COPIES = "The model is overfitted, and copies its rows"
+STUCK = "The chains do not cross between modes"
 _SIGNS = {
     "The model has a false mode, with more mass than the data gives it": {
         "outliers": "{:.0%} of the samples lie far from every row",
@@ -109,12 +111,12 @@ _SIGNS = {
         "mean_error": "their means are {:.2f} deviations off",
         "covariance_r": "their covariances correlate only {:.2f} with its",
     },
-    _COPIES: {
+    COPIES: {
         "novelty": "samples are only {:.2f} as far from the rows as those are from each other"
     },
-    _STUCK: {"memory": "their memory is {:.2f}, so samples keep the shares that they start with"},
+    STUCK: {"memory": "their memory is {:.2f}, so samples keep the shares that they start with"},
 }
 _REMEDIES = {
-    _COPIES: "Fit again with more rows, fewer epochs or fewer hidden units.",
-    _STUCK: STUCK_REMEDY,
+    COPIES: "Fit again with more rows, fewer epochs or fewer hidden units.",
+    STUCK: STUCK_REMEDY,
 }

@@ -2,19 +2,16 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import logsumexp
-from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._checks import check_choice
 from .._data.matrix import view
 from .._memory import check_memory
-from .._warnings import warn
 from . import holes, sampling
+from .estimates import METHODS, LogPartition, checked, cross_checked, log_mean
 from .inference import energies, energy_offset
 from .network import Network
 from .rows import Rows
@@ -23,16 +20,7 @@ from .rows import Rows
 QUICK_WORK = 32
 LONGEST_WORK = 41
 BYTES_PER_RUN = 48  # its weight, and the arrays that average the weights
-# Runs whose weights are worth fewer than these have missed what matters, and so has their stderr.
-FEWEST_RUNS = 4
-MOST_GAP = 1.0  # between the two directions, beyond three of their standard errors
 N_SEARCH_ROWS, N_SEARCH_SWEEPS = 1000, 20  # in search of the heaviest state
-ADVICE = "Raise n_temperatures, and look for a false mode with diagnose."
-
-
-class LogPartition(NamedTuple):
-    value: float
-    stderr: float
 
 
 def log_partition(
@@ -46,7 +34,7 @@ def log_partition(
     typical: Rows | None = None,
 ) -> LogPartition:
     """Without `rows`, "auto" checks itself from rows that are `typical` of the model."""
-    check_choice("method", method, ("auto", "exact", "ais", "reverse_ais"))
+    check_choice("method", method, METHODS)
     units = network.feature_units
     over_hidden = network.n_hidden + np.log2(max(network.n_features, 32))
     over_visible = sum(block.log2_states() for block in units) + np.log2(max(network.width, 32))
@@ -82,33 +70,11 @@ def log_partition(
         anneal, network, n_runs=n_runs, n_temperatures=n_temperatures, n_threads=n_threads
     )
     found = run(rows if method == "reverse_ais" else None, seed=seed)
-    if method == "auto":
-        starts = rows or typical
-        reverse = run(starts, seed=seed ^ 1) if starts else found
-        best, bound = max(found, reverse), heaviest_state(network, starts, seed, n_threads)
-        if bound > best.value + MOST_GAP:
-            warn(
-                f"log Z is doubtful: annealing gives {best.value:.1f}, but one state alone gives "
-                f"{bound:.1f}. That lower bound is returned. {ADVICE}",
-                ConvergenceWarning,
-            )
-            return best._replace(value=bound)
-        if abs(found.value - reverse.value) > MOST_GAP + 3 * np.hypot(found.stderr, reverse.stderr):
-            warn(
-                f"log Z is doubtful: annealing gives {found.value:.1f} forwards and "
-                f"{reverse.value:.1f} in reverse, and the higher is returned. {ADVICE}",
-                ConvergenceWarning,
-            )
-            return best
-    # stderr is the weights' relative deviation over the root of their number.
-    n_effective = n_runs / (1 + (n_runs - 1) * found.stderr**2)
-    if n_effective < min(FEWEST_RUNS, 0.6 * n_runs):
-        warn(
-            f"log Z is doubtful: {n_effective:.1f} of the {n_runs} runs carry all the weight, so "
-            "its error may be far above stderr. Raise n_temperatures or n_runs.",
-            ConvergenceWarning,
-        )
-    return found
+    if method != "auto":
+        return checked(found, n_runs)
+    starts = rows or typical
+    reverse = run(starts, seed=seed ^ 1) if starts else found
+    return cross_checked(found, reverse, heaviest_state(network, starts, seed, n_threads), n_runs)
 
 
 def anneal(
@@ -131,9 +97,8 @@ def anneal(
     log_weights = sign * _core.infer.anneal(
         network, n_runs, initial, n_temperatures, seed, n_threads
     )
-    log_mean = logsumexp(log_weights) - np.log(n_runs)
-    stderr = np.exp(log_weights - log_mean).std(ddof=1) / np.sqrt(n_runs)
-    return LogPartition(float(sign * log_mean + _offset(network)), float(stderr))
+    value, stderr = log_mean(log_weights)
+    return LogPartition(float(sign * value + _offset(network)), stderr)
 
 
 def heaviest_state(network: Network, rows: Rows | None, seed: int, n_threads: int) -> float:

@@ -150,7 +150,7 @@ class DeepFit:
     def digest(self) -> str:
         return self.data.digest(resolve_threads(self.model.n_threads))
 
-    def rbms(self, model: Any) -> list[FittedRBM]:
+    def trained(self, model: Any) -> list[FittedRBM]:
         return list(map(rbm_of, model.layers_))
 
     def parts(self) -> list[Any]:
@@ -192,7 +192,7 @@ class DeepFit:
         n_epochs, rows = self.n_fine_tune_iter, self.data.train
         layers = [
             (rbm, self._plan_again(depth, n_iter=n_epochs))
-            for depth, rbm in enumerate(self.rbms(self.model))
+            for depth, rbm in enumerate(self.trained(self.model))
         ]
         stage = Stage(tuning, n_epochs, partial(up_down_epoch, layers, tuning.generative, rows))
         if self.model.verbose:

@@ -121,7 +121,7 @@ class RBMFit:
     def digest(self) -> str:
         return self.data.digest(self.plan.arguments.n_threads)
 
-    def rbms(self, model: Any) -> list[FittedRBM]:
+    def trained(self, model: Any) -> list[FittedRBM]:
         return [rbm_of(model)]
 
     def parts(self) -> list[Any]:

@@ -95,7 +95,7 @@ class RecommenderFit:
         ids = repr([x.tolist() for x in (table.user_ids, table.item_ids, table.levels)])
         return digest([fit.data.train], ids + self.features.names(), fit.plan.arguments.n_threads)
 
-    def rbms(self, model: Any) -> list[FittedRBM]:
+    def trained(self, model: Any) -> list[FittedRBM]:
         return [rbm_of(rbm) for rbm in (model.rbm_, model._click_rbm) if rbm is not None]
 
     def parts(self) -> list[Any]:

@@ -64,6 +64,15 @@ def _plain(*names: str, **renamed: str) -> Callable[[Attributes], State | None]:
     return upgrade
 
 
+def _boltzmann_machine(old: Attributes) -> State | None:
+    """Its generator gives the seed of its random streams."""
+    state = _plain("weights_", "biases_", "n_features_in_", generator="_rng")(old)
+    if state is None:
+        return None
+    seed = int(state.pop("generator").integers(2**63))
+    return state | {"off": 0, "seed": seed, "n_draws": 0, "fit": None, "unfinished": None}
+
+
 def _layer(*, units: State, weights: np.ndarray, bias: np.ndarray, base_bias: np.ndarray) -> State:
     block = units | {"size": len(bias), "base_bias": base_bias}
     return {"block": block, "weights": weights, "bias": bias}
@@ -226,7 +235,7 @@ UPGRADES: dict[str, Callable[..., State | None]] = {
         "weights_", "patterns_", "n_features_in_", off_value="_off", generator="_rng"
     ),
     "WillshawMemory": _plain("bits_", "n_outputs_", "load_", "n_features_in_"),
-    "BoltzmannMachine": _plain("weights_", "biases_", "n_features_in_", generator="_rng"),
+    "BoltzmannMachine": _boltzmann_machine,
     "IsingModel": lambda old: _take(old, "couplings", "field"),
     "Network": _network,
     "Layer": _layer,

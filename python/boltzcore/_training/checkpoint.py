@@ -88,15 +88,10 @@ class Checkpoint(Watcher):
             self.model._unfinished = replace(self.model._unfinished, **changes)
 
     def _hash(self, model: Any) -> str:
-        """Of the weights, and of the count of steps, which stands for the chains and velocities."""
         digest = hashlib.sha256()
-        for rbm in self.fit.rbms(model):
-            network = rbm.network
-            digest.update(str(rbm.training and rbm.training.n_steps).encode())
-            digest.update(network.hidden_bias[: network.n_hidden].data)
-            for block in network.blocks:
-                for array in (block.weights, block.bias, *block.units.state().values()):
-                    digest.update(np.ascontiguousarray(array).data)
+        for part in self.fit.trained(model):
+            for array in part.fingerprint():
+                digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
     def _resume(self, path: FilePath, data: str, start: str | None) -> bool:

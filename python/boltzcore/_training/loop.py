@@ -58,10 +58,10 @@ class _UserCallback(Watcher):
     def after_epoch(self, epoch: int) -> None:
         if self.callback is None:
             return
-        in_training = self.fit.rbms(self.model)
+        in_training = self.fit.trained(self.model)
         with paused():
             self.has_stopped = bool(self.callback(self.model, epoch))
-        if not self.has_stopped and self.fit.rbms(self.model) != in_training:
+        if not self.has_stopped and self.fit.trained(self.model) != in_training:
             raise RuntimeError(
                 f"the callback refitted or resized this {type(self.model).__name__}, so the fit "
                 "cannot go on: return True from it, and then fit again with warm_start=True"
@@ -89,7 +89,7 @@ def _undone_by_divergence(model: Any, fit: Fit) -> Iterator[None]:
         with _undone_by(DivergenceError, model):
             yield
         return
-    n_bytes = sum(block.weights.nbytes for rbm in fit.rbms(model) for block in rbm.network.blocks)
+    n_bytes = sum(array.nbytes for part in fit.trained(model) for array in part.fingerprint())
     before = copy.deepcopy(fitted_state(model)) if n_bytes < MOST_COPIED_BYTES else None
     try:
         yield

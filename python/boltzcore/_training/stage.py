@@ -1,10 +1,10 @@
 """What the fit loop runs: a fit, its stages, and the watchers of their epochs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from .state import FittedRBM
+import numpy as np
 
 
 class Watcher:
@@ -31,9 +31,14 @@ class Progress(Protocol):
     n_iter: int  # the epochs that are done
 
 
+class Trained(Protocol):
+    def fingerprint(self) -> list[np.ndarray]:
+        """The parameters, and a count of steps that stands for the chains and velocities."""
+
+
 @dataclass
 class Stage:
-    """A run of epochs: the training of one RBM, or the fine-tuning of a deep net."""
+    """A run of epochs: the training of one model, or the fine-tuning of a deep net."""
 
     progress: Progress  # part of the model's state, so that a fit resumes where it stopped
     n_epochs: int
@@ -58,8 +63,8 @@ class Fit(Protocol):
     def digest(self) -> str:
         """A hash of the data."""
 
-    def rbms(self, model: Any) -> list[FittedRBM]:
-        """Those of a fitted model of this fit's class."""
+    def trained(self, model: Any) -> Sequence[Trained]:
+        """What training changes in a fitted model of this fit's class. A refit replaces them."""
 
     def parts(self) -> list[Any]:
         """The estimators inside the fitted model."""

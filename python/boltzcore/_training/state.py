@@ -185,6 +185,13 @@ class FittedRBM:
         for name, value in figures.items():
             self.history[name] = np.append(self.history.get(name, []), value)
 
+    def fingerprint(self) -> list[np.ndarray]:
+        network, n_steps = self.network, self.training.n_steps if self.training else -1
+        arrays = [np.array(n_steps), network.hidden_bias[: network.n_hidden]]
+        for block in network.blocks:
+            arrays += [block.weights, block.bias, *block.units.state().values()]
+        return arrays
+
     def state(self) -> State:
         return (
             network_state(self.network)

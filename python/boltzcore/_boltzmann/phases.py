@@ -1,4 +1,4 @@
-"""Expectations in a Boltzmann machine, by enumeration, mean field or sampling.
+"""Expectations in a Boltzmann machine, by enumeration or mean field.
 
 Clamping some units leaves a smaller machine, in which they only shift the others' biases. So each
 function takes the weights of the free 0/1 units and one row of biases for each case.
@@ -10,9 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 from sklearn.utils import gen_batches
-
-from .._memory import check_memory
-from .engine import advance
 
 MAX_ENUMERATED = 20
 
@@ -76,20 +73,32 @@ def mean_field(weights: np.ndarray, biases: np.ndarray, start: Any, n_steps: int
     return means
 
 
-def gibbs(
-    weights: np.ndarray, biases: np.ndarray, start: np.ndarray, temperatures: Any, **options: Any
+def log_marginals(weights: np.ndarray, biases: np.ndarray, first: np.ndarray) -> np.ndarray:
+    """The log weight of these states of the first units, summed over the other units."""
+    first, k = first.astype(np.float64), first.shape[1]
+    others = log_partitions(weights[k:, k:], biases[k:] + first @ weights[:k, k:])
+    return harmony(weights[:k, :k], first) + first @ biases[:k] + others
+
+
+def conditional_means(
+    weights: np.ndarray,
+    biases: np.ndarray,
+    rows: np.ndarray,
+    free: np.ndarray,
+    algorithm: str,
+    n_steps: int,
 ) -> np.ndarray:
-    """One chain from each row of `start`, after a sweep at each temperature."""
-    if len(weights) == 0:
-        return start
-    spins = np.ascontiguousarray(np.where(start > 0, np.int8(1), np.int8(-1)))
-    fields = biases / 2 + weights.sum(axis=0) / 4  # the same energy in spins, s = 2x - 1
-    advance(weights / 4, fields, spins, temperatures, len(temperatures), **options)
-    return (spins > 0).astype(np.float64)
-
-
-def cooling(start: float, n_sweeps: int) -> np.ndarray:
-    """Temperatures that fall to 1 over the first half of the sweeps, and stay there."""
-    check_memory(32 * n_sweeps, f"a schedule of n_sweeps={n_sweeps}")
-    falling = np.geomspace(start, 1, n_sweeps // 2, endpoint=False)
-    return np.concatenate([falling, np.ones(n_sweeps - len(falling))])
+    """Of the units that are `free` in each row. The rows hold the first units, off where free."""
+    means, groups = np.zeros(free.shape), dict[bytes, list[int]]()
+    for row, marks in enumerate(free):
+        groups.setdefault(marks.tobytes(), []).append(row)
+    for group in groups.values():
+        units = np.flatnonzero(free[group[0]])
+        inner = weights[np.ix_(units, units)]
+        inputs = biases[units] + rows[group] @ weights[: rows.shape[1], units]
+        means[np.ix_(group, units)] = (
+            exact(inner, inputs).means
+            if algorithm == "exact"
+            else mean_field(inner, inputs, np.full(inputs.shape, 0.5), n_steps)
+        )
+    return means

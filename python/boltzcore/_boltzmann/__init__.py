@@ -1,0 +1,1 @@
+"""Fully connected models of data: the Boltzmann machine and the Potts model."""
