@@ -18,12 +18,15 @@ Array<float> per_pair(py::handle object, const char* name, Sites sites) {
   return checked<float>(object, name, {sites.n_units(), sites.n_units()});
 }
 
+Sites checked_sites(int n_sites, int n_states) {
+  require(n_sites > 0 && n_states >= 0 && double(n_sites) * (n_states + 32) * (n_states + 1) < 1e9,
+          "there are too many sites or states");  // offsets into a slab have 32 bits
+  return {n_sites, n_states};
+}
+
 std::unique_ptr<Graph> make_graph(int n_sites, int n_states, py::handle couplings_object,
                                   py::handle fields_object) {
-  require(n_sites > 0 && n_states >= 0 && n_states < 1 << 15 &&
-              int64_t(n_sites) * std::max(1, n_states) < 1 << 24,
-          "there must be fewer than 2**15 states and 2**24 units");
-  const Sites sites{n_sites, n_states};
+  const Sites sites = checked_sites(n_sites, n_states);
   const float* couplings = per_pair(couplings_object, "couplings", sites).data();
   const float* fields = per_unit(fields_object, "fields", sites);
   return run(1, [&](const Context&) { return std::make_unique<Graph>(sites, couplings, fields); });
@@ -34,13 +37,18 @@ void write_graph(const Graph& graph, py::handle couplings, py::handle fields) {
               checked<float>(fields, "fields", {graph.sites.n_units()}).mutable_data());
 }
 
-States read_states(const Graph& graph, const Matrix& X, py::handle rows_object) {
+States read_states(int n_sites, int n_states, const Matrix& X) {
+  const Sites sites = checked_sites(n_sites, n_states);
+  require(X.n_columns <= sites.count, "X has more columns than there are sites");
+  return run(1, [&](const Context&) { return States(sites, X); });
+}
+
+States subset_of(const States& states, py::handle rows_object) {
   const auto rows = checked<int64_t>(rows_object, "rows", {-1});
   const std::span numbers(rows.data(), rows.size());
-  require(X.n_columns <= graph.sites.count, "X has more columns than there are sites");
-  require(std::ranges::all_of(numbers, [&](int64_t r) { return 0 <= r && r < X.n_rows; }),
+  require(std::ranges::all_of(numbers, [&](int64_t r) { return 0 <= r && r < states.size(); }),
           "the rows are out of range");
-  return run(1, [&](const Context&) { return States(graph.sites, X, numbers); });
+  return {states, numbers};
 }
 
 Array<int16_t> codes_of(const States& states) {
@@ -131,11 +139,10 @@ Array<int64_t> py_count_neighbours(py::handle codes_object, int most_differences
 }  // namespace
 
 void bind(py::module_ module) {
-  py::class_<States>(module, "States", py::module_local()).def("codes", &codes_of);
+  py::class_<States>(module, "States", py::module_local()).def(py::init(&read_states)).def("subset", &subset_of).def("codes", &codes_of);
   py::class_<Graph>(module, "Graph", py::module_local())
       .def(py::init(&make_graph))
       .def("write", &write_graph)
-      .def("read", &read_states)
       .def("log_weights", &py_log_weights)
       .def("inputs", &py_unit_inputs)
       .def("sweep", &py_sweep, "chains"_a, "base"_a, "betas"_a, py::kw_only(), "free"_a, "weighs"_a,

@@ -68,29 +68,34 @@ void Ascent::add(const Context& context, const States& states, SignalShares shar
   const float observed = shares.observed / states.size();
   const float predicted = shares.predicted / states.size();
   const std::vector<Block> blocks = blocks_of(states);
+  const std::vector<uint32_t> bits = tile_bits(sites, states.rows);
   const double work = 2 * states.size() * graph_.work(states);
   parallel_for(context, sites.n_tiles(), work, [&](int tile, int) {
     Dense signals;
     signals.resize(Block::kMostStates + 1, width);
     float* total = signals[Block::kMostStates];
-    const Active* active = states.rows.data();
+    int64_t first = 0;
     for (const Block& block : blocks) {
+      const int n = int(block.selected.size());
       if (predicted) {
         graph_.tile_inputs(tile, block, signals);
-        for (const int r : block.selected) predict(sites, signals[r]);
+        for (int r = 0; r < n; ++r) predict(sites, signals[r]);
       }
-      for (const int r : block.selected) {
-        float* signal = signals[r];
-        for (int j = 0; j < width; j += kLanes) {
-          const Floats centre = load(tile_centre_[tile] + j);
-          store(signal + j, (predicted - observed) * centre - predicted * load(signal + j));
+      for (int j = 0; j < width; j += kLanes) {
+        const Floats shift = (predicted - observed) * load(tile_centre_[tile] + j);
+        const Ints lanes = lane_numbers() + j;
+        Floats sum{};
+        for (int r = 0; r < n; ++r) {
+          const Ints is_on = sites.are_binary()
+                                 ? (bits[tile * states.size() + first + r] >> Words(lanes) & 1) != 0
+                                 : lanes == states.rows[first + r][tile] - sites.first_unit(tile);
+          const Floats signal = (is_on ? shift + observed : shift) - predicted * load(signals[r] + j);
+          store(signals[r] + j, signal);
+          sum += signal;
         }
-        for (const int unit : sites.in_tile(*active++, tile))
-          signal[unit - sites.first_unit(tile)] += observed;
+        add_to(total)(j, sum);
       }
-      for (const int r : block.selected) {
-        for (int j = 0; j < width; j += kLanes) add_to(total)(j, load(signals[r] + j));
-      }
+      first += n;
       block.scatter(signals, pair_sums_[tile]);
     }
     for (int k = 0; k < width; ++k) {

@@ -30,7 +30,14 @@ class Block {
     lengths_[r] = int(active.size());
     const size_t n_offsets = ceil_div(lengths_[r], kBand) * lengths_.size() * kBand;
     if (offsets_.size() < n_offsets) offsets_.resize(n_offsets);
-    for (int k = 0; k < lengths_[r]; ++k) replace(r, k, active[k]);
+    uint32_t* band = offsets_.data() + r * kBand;
+    const uint32_t row_bytes = row_bytes_;
+    size_t first = 0;
+    for (; first + kBand <= active.size(); first += kBand, band += lengths_.size() * kBand) {
+      const int32_t* __restrict units = active.data() + first;
+      for (int k = 0; k < kBand; ++k) band[k] = units[k] * row_bytes;
+    }
+    for (; first < active.size(); ++first) *band++ = active[first] * row_bytes;
   }
 
   void replace(int r, unsigned position, int unit) {

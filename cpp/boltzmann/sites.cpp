@@ -4,18 +4,15 @@
 
 namespace boltz::boltzmann {
 
-States::States(Sites sites, const Matrix& X, std::span<const int64_t> numbers)
-    : sites(sites), rows(numbers.size()) {
+States::States(Sites sites, const Matrix& X) : sites(sites), rows(X.n_rows) {
   Row row;
-  for (size_t r = 0; r < numbers.size(); ++r) {
-    if (r + 4 < numbers.size()) X.prefetch_row(numbers[r + 4]);
-    X.read_row(numbers[r], row);
+  for (int64_t r = 0; r < X.n_rows; ++r) {
+    X.read_row(r, row);
     Active& active = rows[r];
     if (sites.are_binary()) {
-      active.resize(row.size());
-      size_t n = 0;
-      for (const Entry entry : row) active[n] = entry.index, n += entry.value > 0;
-      active.resize(n);
+      active.resize(std::ranges::count_if(row, [](Entry entry) { return entry.value > 0; }));
+      for (size_t k = 0, n = 0; n < active.size(); ++k)
+        active[n] = row[k].index, n += row[k].value > 0;
       continue;
     }
     active.resize(sites.count);
@@ -26,6 +23,12 @@ States::States(Sites sites, const Matrix& X, std::span<const int64_t> numbers)
       active[entry.index] += int(entry.value);
     }
   }
+}
+
+States::States(const States& all, std::span<const int64_t> numbers) : sites(all.sites) {
+  for (const int64_t r : numbers) __builtin_prefetch(all.rows[r].data());
+  rows.reserve(numbers.size());
+  for (const int64_t r : numbers) rows.push_back(all.rows[r]);
 }
 
 double States::mean_active() const {
@@ -46,6 +49,19 @@ void States::write(int16_t* codes) const {
     }
     codes += sites.count;
   }
+}
+
+std::vector<uint32_t> tile_bits(Sites sites, std::span<const Active> states) {
+  std::vector<uint32_t> bits(sites.are_binary() * sites.n_tiles() * states.size());
+  for (size_t r = 0; sites.are_binary() && r < states.size(); ++r) {
+    uint32_t word = 0, last_tile = 0;
+    for (const uint32_t unit : states[r]) {
+      const uint32_t tile = unit / Sites::kBinaryTile;
+      word = (word & -uint32_t(tile == last_tile)) | 1u << unit % Sites::kBinaryTile;
+      bits[(last_tile = tile) * states.size() + r] = word;
+    }
+  }
+  return bits;
 }
 
 }  // namespace boltz::boltzmann

@@ -31,13 +31,6 @@ struct Sites {
   int width() const { return ceil_div(tile_size(), kLanes) * kLanes; }  // of a tile, padded
   int first_unit(int tile) const { return tile * tile_size(); }
   int size_of(int tile) const { return std::min(tile_size(), n_units() - first_unit(tile)); }
-
-  // Those of the active units that lie in a tile.
-  std::span<const int32_t> in_tile(std::span<const int32_t> active, int tile) const {
-    if (!are_binary()) return {&active[tile], 1};
-    const auto begin = std::ranges::lower_bound(active, first_unit(tile));
-    return {begin, std::lower_bound(begin, active.end(), first_unit(tile + 1))};
-  }
 };
 
 // Rows of data, or chains.
@@ -45,9 +38,12 @@ struct States {
   Sites sites;
   std::vector<Active> rows;
 
-  // These rows of X, whose columns are the first sites. A binary site is on where its value is
+  // The rows of X, whose columns are the first sites. A binary site is on where its value is
   // positive, and a Potts site's value is its state. Throws if it has no such state.
-  States(Sites sites, const Matrix& X, std::span<const int64_t> numbers);
+  States(Sites sites, const Matrix& X);
+
+  // A copy of some rows of another set.
+  States(const States& all, std::span<const int64_t> numbers);
 
   int64_t size() const { return rows.size(); }
   double mean_active() const;
@@ -55,5 +51,9 @@ struct States {
   // Writes the value of each site, row after row.
   void write(int16_t* codes) const;
 };
+
+// For binary sites, a word for each tile and state, with a bit for each unit that is on. For Potts
+// sites, nothing.
+std::vector<uint32_t> tile_bits(Sites sites, std::span<const Active> states);
 
 }  // namespace boltz::boltzmann

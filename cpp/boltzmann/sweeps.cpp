@@ -19,7 +19,8 @@ class Sweeper {
         chains_(chains),
         first_chain_(first_chain),
         excess_(excess),
-        block_(graph.sites, chains) {
+        block_(graph.sites, chains),
+ bits_(tile_bits(graph.sites, chains)) {
     inputs_.resize(chains.size() + kLanes, sites_.width());
   }
 
@@ -121,12 +122,10 @@ class Sweeper {
       const Floats u = random.uniform(), logistic = log(u / max(1.f - u, broadcast(0x1p-26f)));
       store(thresholds + j, logistic - (1 - beta_) * load(base_[tile] + j));
     }
-    Active& active = chains_[c];
     const int first = sites_.first_unit(tile);
-    const auto own = sites_.in_tile(active, tile);
-    uint32_t before = 0;
-    for (const int unit : own) before |= 1u << (unit - first);
-    uint32_t on = before, units_left = free_sites(c, tile);
+    uint32_t& on = bits_[tile * chains_.size() + c];
+    const uint32_t before = on;
+    uint32_t units_left = free_sites(c, tile);
     while (true) {
       uint32_t above = 0;
       for (int j = 0; j < kSize; j += kLanes)
@@ -141,8 +140,9 @@ class Sweeper {
       units_left &= ~1u << k;
     }
     if (on == before) return;
-    const auto place = active.begin() + (own.data() - active.data());
-    const int growth = std::popcount(on) - int(own.size());
+    Active& active = chains_[c];
+    const auto place = std::ranges::lower_bound(active, first);
+    const int growth = std::popcount(on) - std::popcount(before);
     auto next = growth > 0 ? active.insert(place, growth, 0) : active.erase(place, place - growth);
     for_each_bit(on, [&](int k) { *next++ = first + k; });
     block_.assign(c, active);
@@ -156,6 +156,7 @@ class Sweeper {
   int64_t first_chain_;
   double* excess_;
   Block block_;
+  std::vector<uint32_t> bits_;
   Dense inputs_;  // of the selected chains
   float beta_ = 1;
 };

@@ -62,9 +62,9 @@ class FullyConnected(Saveable, BaseEstimator):
         graph, n_samples = self._graph(), check_int("n_samples", n_samples)
         check_memory(18 * n_samples * graph.sites.n_sites, f"n_samples={n_samples}")
         n_sweeps, rng = check_int("n_sweeps", n_sweeps), self._fresh(random_state)
-        codes = sampling.draw(graph, n_samples, n_sweeps, rng)
-        if not self._learned or not 0 < self._learned.checked_sweeps <= n_sweeps:
-            sampling.check_mixing(graph, codes, n_sweeps, rng)
+        (codes, log_z), learned = sampling.draw(graph, n_samples, n_sweeps, rng), self._learned
+        if not learned or not 0 < learned.checked_sweeps <= n_sweeps:
+            sampling.check_samples(graph, codes, log_z, learned and learned.typical, n_sweeps, rng)
         return self._as_data(codes[:, : graph.sites.n_visible])
 
     @reads

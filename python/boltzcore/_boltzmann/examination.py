@@ -1,4 +1,4 @@
-"""Compares a fully connected model's samples with rows: in a diagnosis, and when a fit ends."""
+"""Compares a fully connected model's samples with rows of data."""
 
 from typing import Any
 
@@ -12,6 +12,7 @@ from .._engine import mixing
 from . import partition, sampling
 from .graph import Graph
 from .scores import pseudo_likelihood
+from .sites import Sites
 
 REMEDY = (
     "Fit on the default settings; if this is such a fit, raise n_sweeps or n_updates. Pairs alone "
@@ -34,39 +35,36 @@ def chosen_rows(rows: Any, weights: np.ndarray | None, rng: np.random.Generator)
     return rows[rng.permutation(order[drawn])]
 
 
-class Comparison:
-    """Each Potts site leaves out its commonest state, so a row's activity is its distance from the
-    consensus."""
-
-    def __init__(self, graph: Graph, rows: Any, codes: np.ndarray, rng: np.random.Generator):
-        sites = graph.sites
-        self.sites, self.units, owners = sites, np.arange(sites.n_visible), None
-        if not sites.are_binary:
-            counts = sites.active(rows).sum(axis=0).reshape(sites.n_sites, -1)
-            self.units = np.flatnonzero(np.arange(sites.n_states) != counts.argmax(axis=1)[:, None])
-            owners = self.units // sites.n_states
-        self.likeness = Likeness(self.ones(rows), self.ones(codes).toarray(), rng, owners)
-
-    def ones(self, rows: Any) -> sp.csr_array:
-        return self.sites.active(rows)[:, self.units]
-
-
 def diagnose(
     graph: Graph, rows: Any, n_samples: int, n_sweeps: int, rng: np.random.Generator
 ) -> Diagnosis:
-    comparison = Comparison(graph, rows, sampling.draw(graph, n_samples, n_sweeps, rng), rng)
-    likeness = comparison.likeness
+    sites, units = graph.sites, _compared_units(graph.sites, rows)
+
+    def ones(codes: Any) -> sp.csr_array:
+        return sites.active(codes)[:, units]
+
+    samples = ones(sampling.draw(graph, n_samples, n_sweeps, rng)[0]).toarray()
+    likeness = Likeness(ones(rows), samples, rng, units // max(1, sites.n_states))
     figures = _gain(graph, rows[:N_SCORED_ROWS], rng) | likeness.figures()
     settled = sampling.from_rows(graph, rows[: mixing.N_CHAINS], n_sweeps // 2 + 1, rng)
     memory = sampling.memory(graph, settled, n_sweeps // 4 + 1, rng)
     figures["memory"] = Figure(memory, highest=mixing.limit(len(settled)))
-    figures["drift"] = likeness.activity_ratio(likeness.activity(comparison.ones(settled)))
+    figures["drift"] = likeness.activity_ratio(likeness.activity(ones(settled)))
     forward, reverse = (
         partition.anneal(graph, starts, N_RUNS, 3 * n_sweeps, rng).value for starts in (None, rows)
     )
-    forward = max(forward, partition.heaviest_state(graph, rows, rng))
+    forward = max(forward, sampling.heaviest_state(graph, rows, rng))
     figures["log_z_gap"] = Figure(forward - reverse, highest=MOST_GAP)
     return report(figures, likeness.pictures(), REMEDY, REMEDIES)
+
+
+def _compared_units(sites: Sites, rows: Any) -> np.ndarray:
+    """Each Potts site leaves out its commonest state, so a row's activity is its distance from the
+    consensus."""
+    if sites.are_binary:
+        return np.arange(sites.n_visible)
+    counts = sites.active(rows).sum(axis=0).reshape(sites.n_sites, -1)
+    return np.flatnonzero(np.arange(sites.n_states) != counts.argmax(axis=1)[:, None])
 
 
 def _gain(graph: Graph, rows: Any, rng: np.random.Generator) -> dict[str, Figure]:
@@ -74,7 +72,7 @@ def _gain(graph: Graph, rows: Any, rng: np.random.Generator) -> dict[str, Figure
     if not graph.base.any():
         return {}
     sites = graph.sites
-    codes = graph.states(rows).codes()
+    codes = graph.sites.states(rows).codes()
     plain = sites.log_probabilities(np.tile(graph.base, (len(codes), 1)), codes)
     gains = pseudo_likelihood(graph, rows, rng) - plain[:, : sites.n_visible].sum(axis=1)
     return {"gain": Figure(gains.mean(), lowest=-0.05 - 3 * gains.std() / np.sqrt(len(gains)))}

@@ -1,37 +1,28 @@
 """The fit of a fully connected model, as one stage of the common loop."""
 
 import hashlib
-import math
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._data.matrix import MatrixLike, view
-from .._diagnosis.likeness import FEWEST_ROWS
-from .._diagnosis.report import report
+from .._engine.mixing import N_CHAINS
 from .._pairwise.inputs import check_features
 from .._runtime import resolve_seed
 from .._training import streams
 from .._training.stage import Stage, Watcher
 from .._training.watchers import ProgressBar
-from .._warnings import warn
-from . import evidence, examination, sampling
-from .epoch import E_, batches, run_updates
+from . import sampling, schedule
+from .decay import choose_decay
+from .epoch import some_rows, train_epoch
 from .fitted import Learned
 from .graph import Graph
 from .plan import Plan
-from .training import first_parameters, new_training
-
-MATCHED = E_("MATCH",0.25)  # a mismatch that is small beside the data's own error
-N_CALM_EPOCHS = 2
-MOST_UPDATES, FEWEST_EPOCHS = 10_000, 30  # before the rate falls
-SETTLING_SHARE, LEAST_SETTLING_EPOCHS = E_("SS",0.5), 4
-N_TYPICAL, N_TYPICAL_SWEEPS, N_CHECKED_SAMPLES = 100, 20, 500
+from .training import Training, first_parameters, new_training
 
 
 @dataclass
@@ -59,18 +50,16 @@ class FullFit:
         model._streams = streams.Streams(resolve_seed(model.random_state))
         check_features(model, self.X, "X", plan.sites.n_visible, reset=True)
         rng = self._rng(streams.WEIGHTS)
+        base, decay = plan.sites.fields_for(plan.means).astype(np.float32), choose_decay(plan, rng)
         model._set_parameters(plan.sites, first_parameters(plan, rng), self.off)
-        base = plan.sites.fields_for(plan.means).astype(np.float32)
-        model._learned = Learned(base, evidence.first_decay(plan), training=new_training(plan, rng))
+        model._learned = Learned(base, decay, training=new_training(plan, rng))
 
     def stages(self) -> Iterator[Stage]:
         plan, learned = self.plan, self.model._learned
-        n_updates = plan.arguments.n_updates or _settling(plan, _most_updates(plan))[1]
-        n_epochs, watchers = math.ceil(n_updates / plan.epoch_updates), [_Ending(self), ]
+        n_epochs, watchers = schedule.most_epochs(plan), list[Watcher]([_Ending(learned)])
         if plan.arguments.verbose:
             name, n_rows = type(self.model).__name__, plan.epoch_updates * plan.arguments.batch_size
-            figures = lambda: {"mismatch": learned.history["mismatch"][-1]}  # noqa: E731
-            watchers.append(ProgressBar(name, learned.training, n_epochs, n_rows, figures))
+            watchers.append(ProgressBar(name, learned.training, n_epochs, n_rows, learned.latest))
         yield Stage(learned.training, n_epochs, self._train, watchers)
 
     def digest(self) -> str:
@@ -87,80 +76,54 @@ class FullFit:
     def parts(self) -> list[Any]:
         return []
 
-    def graph(self) -> Graph:
-        model, plan = self.model, self.plan
-        return Graph(plan.sites, model._parameters(), model._learned.base, plan.arguments.n_threads)
-
     def _rng(self, *use: int) -> np.random.Generator:
         return np.random.default_rng(self.model._streams.fixed(*use))
 
     def _train(self, epoch: int) -> None:
-        plan, learned, began = self.plan, self.model._learned, time.perf_counter()
-        training, decay, graph = learned.training, learned.weight_decay, self.graph()
-        end = learned.n_updates + plan.epoch_updates
-        updates = range(learned.n_updates, min(end, plan.arguments.n_updates or end))
-        gradient = run_updates(plan, training, graph, updates, decay, self._rng(streams.STEPS, epoch))
-        earlier = training.last_gradient if epoch else gradient
-        mismatch, training.last_gradient = evidence.mismatch(plan, earlier, gradient, decay), gradient
-        parameters = graph.parameters()
-        self.model._set_parameters(plan.sites, parameters, self.off)
-        learned.n_updates = updates.stop
-        training.n_calm_epochs = training.n_calm_epochs + 1 if mismatch < MATCHED else 0
-        if not training.settling and (
-            training.n_calm_epochs >= N_CALM_EPOCHS or updates.stop >= _most_updates(plan)
-        ):
-            training.settling = _settling(plan, updates.stop)
-        if not _has_ended(learned):
-            learned.weight_decay = evidence.next_decay(plan, parameters.couplings, decay)
-        learned.record(mismatch=mismatch, weight_decay=decay, seconds=time.perf_counter() - began, share=training.rate_share)
+        """The model takes an epoch's parameters at its end, so Ctrl-C leaves the last whole ones."""
+        model, learned, began = self.model, self.model._learned, time.perf_counter()
+        plan, training = replace(self.plan, decay=learned.weight_decay), learned.training
+        graph = Graph(plan.sites, model._parameters(), learned.base, plan.arguments.n_threads)
+        rng = self._rng(streams.STEPS, epoch)
+        found = train_epoch(plan, training, graph, rng)
+        model._set_parameters(plan.sites, graph.parameters(), self.off)
+        learned.n_updates = training.n_updates
+        if not training.settling:
+            schedule.follow_mismatch(plan, training, [*learned.history.get("mismatch", []), found])
+        elif training.has_settled:
+            found = _conclude(plan, learned, training, graph, found, rng)
+        learned.record(mismatch=found, share=training.rate_share*training.rate_boost,seconds=time.perf_counter() - began)
 
 
-def _most_updates(plan: Plan) -> int:
-    return max(FEWEST_EPOCHS, MOST_UPDATES // plan.epoch_updates) * plan.epoch_updates
-
-
-def _settling(plan: Plan, n_updates: int) -> tuple[int, int]:
-    n_epochs = math.ceil(SETTLING_SHARE * n_updates / plan.epoch_updates)
-    return n_updates, n_updates + max(n_epochs, LEAST_SETTLING_EPOCHS) * plan.epoch_updates
-
-
-def _has_ended(learned: Learned) -> bool:
-    assert learned.training
-    return bool(learned.training.settling and learned.n_updates >= learned.training.settling[1])
+def _conclude(
+    plan: Plan,
+    learned: Learned,
+    training: Training,
+    graph: Graph,
+    found: float,
+    rng: np.random.Generator,
+) -> float:
+    """Check a model that has settled, and plan a refinement or end the fit. Returns its mismatch."""
+    has_chains = plan.arguments.algorithm != "pseudo_likelihood"
+    verdict = schedule.check(plan, training, graph, rng) if has_chains else schedule.Verdict(found)
+    schedule.refine(plan, training, verdict)
+    if training.has_settled:
+        rows = plan.rows[some_rows(plan, N_CHAINS, rng)]
+        learned.typical = sampling.from_rows(graph, rows, sampling.N_SETTLING_SWEEPS, rng)
+        learned.checked_sweeps = sampling.N_SWEEPS if has_chains and verdict.is_sound else 0
+        schedule.warn_of(plan, verdict)
+    return verdict.mismatch
 
 
 class _Ending(Watcher):
-    """Stops the fit when the rate has fallen to 0, and then checks the model by new samples."""
+    """Stops a fit that has settled for good, and frees what only training needs."""
 
-    def __init__(self, fit: FullFit) -> None:
-        self.fit, self.learned = fit, fit.model._learned
+    def __init__(self, learned: Learned) -> None:
+        self.learned = learned
 
     def has_seen_enough(self) -> bool:
-        return _has_ended(self.learned)
+        return self.learned.training is None or self.learned.training.has_settled
 
     def __exit__(self, error_type: type | None, *details: Any) -> None:
-        if error_type is not None:
-            return
-        plan, learned = self.fit.plan, self.learned
-        if self.fit.model._learned is learned and _has_ended(learned):
-            graph, rng = self.fit.graph(), self.fit._rng(streams.SCORES)
-            rows = plan.rows[np.resize(rng.permutation(next(batches(plan, rng))), N_TYPICAL)]
-            learned.typical = sampling.from_rows(graph, rows, N_TYPICAL_SWEEPS, rng)
-            if not plan.arguments.n_updates and learned.training.settling[0] >= _most_updates(plan):
-                warn("did not match", ConvergenceWarning)
-            if plan.arguments.algorithm != "pseudo_likelihood":
-                self._check_samples(graph, rng)
-        learned.training = None
-
-    def _check_samples(self, graph: Graph, rng: np.random.Generator) -> None:
-        plan = self.fit.plan
-        rows, weights = plan.rows, plan.weights
-        if plan.are_patterns or rows.shape[0] < FEWEST_ROWS:
-            return
-        codes = sampling.draw(graph, N_CHECKED_SAMPLES, sampling.N_SWEEPS, rng)
-        comparison = examination.Comparison(graph, examination.chosen_rows(rows, weights, rng), codes, rng)
-        problems = report(comparison.likeness.moments(), {}, examination.REMEDY).problems
-        if problems:
-            warn(" ".join(problems), ConvergenceWarning)
-        else:
-            self.learned.checked_sweeps = sampling.N_SWEEPS
+        if error_type is None:
+            self.learned.training = None

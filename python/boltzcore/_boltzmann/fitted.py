@@ -25,6 +25,9 @@ class Learned:
         for name, value in figures.items():
             self.history[name] = np.append(self.history.get(name, []), value)
 
+    def latest(self) -> dict[str, float]:
+        return {"mismatch": self.history["mismatch"][-1]}
+
     def state(self) -> State:
         return {
             "base": self.base,

@@ -1,15 +1,21 @@
 """Each algorithm's estimate of the gradient, from one batch of rows."""
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from . import phases
-from .graph import Graph, States, new_seed, warming_up
+from .graph import Graph, new_seed, warming_up
 from .plan import Plan
+from .sites import States
 
 if TYPE_CHECKING:
     from .._core.boltzmann import Ascent
+
+
+_threads = cache(ThreadpoolController)
 
 
 class Gradient:
@@ -33,7 +39,8 @@ class Gradient:
             self.ascent.add_states(batch, observed=1, predicted=0, n_threads=n_threads)
             self.ascent.add_states(self.chains, observed=0, predicted=1, n_threads=n_threads)
         else:
-            self._add_moments(batch.codes()[:, ~self.is_hidden].astype(float), rng)
+            with _threads().limit(limits=1, user_api="blas"):  # so that no sum depends on them
+                self._add_moments(batch.codes()[:, ~self.is_hidden].astype(float), rng)
 
     def _add_moments(self, visible: np.ndarray, rng: np.random.Generator) -> None:
         W, b = (x.astype(float) for x in self.graph.parameters())

@@ -1,20 +1,14 @@
 """The one way into the core's fully connected models."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import gen_batches
 
 from .. import _core
-from .._data.matrix import view
 from .._memory import check_memory
-from .sites import Sites
-
-if TYPE_CHECKING:
-    from .._core.boltzmann import States as States
-else:
-    States = _core.boltzmann.States
+from .sites import Sites, States
 
 UNITS_PER_SLICE = 2**21  # of all its rows
 
@@ -46,17 +40,13 @@ class Graph:
         self.core.write(*parameters)
         return parameters
 
-    def states(self, rows: Any) -> States:
-        """Hidden sites that the rows lack are off."""
-        return self.core.read(view(rows), np.arange(rows.shape[0]))
-
     def slices(self, n_rows: int, copies: int = 1) -> Iterator[slice]:
         """Runs of rows that take little memory, and let Ctrl-C through between them."""
         n_rows_each = min(4096, UNITS_PER_SLICE // self.sites.n_units) // copies
         return gen_batches(n_rows, max(1, n_rows_each)) if n_rows else iter(())
 
     def log_weights(self, rows: Any) -> np.ndarray:
-        parts = (self.states(rows[part]) for part in self.slices(rows.shape[0]))
+        parts = (self.sites.states(rows[part]) for part in self.slices(rows.shape[0]))
         return np.concatenate([self.core.log_weights(x, self.n_threads) for x in parts])
 
     def inputs(self, states: States) -> np.ndarray:

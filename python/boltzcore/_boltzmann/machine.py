@@ -139,8 +139,7 @@ class BoltzmannMachine(FullyConnected):
         n_hidden, (rows, off) = check_int("n_hidden", self.n_hidden, 0), check_binary(X)
         sites = Sites(rows.shape[1] + n_hidden, n_hidden=n_hidden)
         plan = make_plan(arguments, sites, rows, check_sample_weight(sample_weight, rows.shape[0]))
-        with threadpool_limits(1, "blas"):  # its idle threads would spin against the core's
-            run_fit(self, FullFit(self, plan, X, off), callback, checkpoint)
+        run_fit(self, FullFit(self, plan, X, off), callback, checkpoint)
         return self
 
     @reads

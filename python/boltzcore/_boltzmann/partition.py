@@ -13,7 +13,6 @@ from .graph import Graph, new_seed
 
 # Base-2 logarithms of a number of states. A core sums about 2**23 a second.
 QUICK_STATES, MOST_STATES = 22, 32
-N_SETTLING_SWEEPS = 20  # of the rows that reverse runs start from
 
 
 def log2_states(graph: Graph) -> float:
@@ -53,7 +52,7 @@ def estimated(
     if method == "ais" or starts is None:
         return checked(found, n_runs)
     reverse = anneal(graph, starts, n_runs, n_temperatures, rng)
-    return cross_checked(found, reverse, heaviest_state(graph, starts, rng), n_runs)
+    return cross_checked(found, reverse, sampling.heaviest_state(graph, starts, rng), n_runs)
 
 
 def anneal(
@@ -64,15 +63,6 @@ def anneal(
     codes = np.zeros((n_runs, graph.sites.n_sites), np.int16)
     if starts is not None:
         rows = starts[np.resize(rng.permutation(starts.shape[0]), n_runs)]
-        codes, betas, sign = sampling.from_rows(graph, rows, N_SETTLING_SWEEPS, rng), 1 - betas, -1
-    ratio = log_mean(graph.sweep(graph.states(codes), betas, new_seed(rng), weighs=True))
+        codes, betas, sign = sampling.from_rows(graph, rows, sampling.N_SETTLING_SWEEPS, rng), 1 - betas, -1
+    ratio = log_mean(graph.sweep(graph.sites.states(codes), betas, new_seed(rng), weighs=True))
     return ratio._replace(value=graph.sites.log_partition(graph.base) + sign * ratio.value)
-
-
-def heaviest_state(graph: Graph, starts: Any, rng: np.random.Generator) -> float:
-    """A lower bound on log Z. It finds a narrow mode that annealing passes by, from chains that
-    start at rows, and with every site in the same state."""
-    sites = graph.sites
-    uniform = np.arange(min(sites.n_values, 100), dtype=np.int16)[:, None].repeat(sites.n_sites, 1)
-    ends = (sampling.from_rows(graph, x, N_SETTLING_SWEEPS, rng) for x in (starts[:100], uniform))
-    return float(max(graph.log_weights(x).max() for x in ends))

@@ -5,17 +5,21 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.utils import gen_batches
 
 from .._checks import check_int, check_real
 from .._memory import check_memory
 from .._runtime import resolve_threads
 from . import phases
-from .sites import Sites
+from .sites import Sites, States
 
 LEAST_EPOCH_UPDATES = 50
 # A Boltzmann machine takes fewer rows than this as patterns to store, rather than as a sample.
 FEW_PATTERNS, ROWS_FOR_PATTERNS = 32, 10_000
+PATTERN_DECAY = 1e-4  # what "auto" gives them, and the couplings of hidden units
+# A fit need not match statistics better than this many rows could tell, or fewer of patterns.
+MOST_MATCHED_ROWS, MATCHED_PATTERNS = 20_000, 300
 UNSEEN_COUNT = 0.5  # of a state that no row has
 
 
@@ -60,11 +64,18 @@ class Plan:
     arguments: Arguments
     sites: Sites
     rows: Any  # of the visible sites
+    states: States  # the same, as the core holds them
     weights: np.ndarray | None  # all above zero
     n_effective: float  # the independent rows that these are worth
     are_patterns: bool
     means: np.ndarray  # of all the units, never 0 or 1
     unseen: np.ndarray  # what `means` has beyond those of the rows
+    decay: float = 0.0  # chosen once the fit has begun
+
+    @property
+    def n_matched(self) -> float:
+        """The number of rows whose standard errors are the unit of a mismatch."""
+        return MATCHED_PATTERNS if self.are_patterns else min(self.n_effective, MOST_MATCHED_ROWS)
 
     @property
     def variances(self) -> np.ndarray:
@@ -81,8 +92,9 @@ class Plan:
         return math.ceil(LEAST_EPOCH_UPDATES / self.n_batches) * self.n_batches
 
 
-def make_plan(arguments: Arguments, sites: Sites, rows: Any, weights: np.ndarray | None) -> Plan:
-    """Refuses what cannot be trained, and changes nothing."""
+def make_plan(arguments: Arguments, sites: Sites, rows: Any, weights: np.ndarray | None, n_effective: float | None = None) -> Plan:
+    """Refuses what cannot be trained, and changes nothing. `n_effective` is that of a part of
+    another plan's rows."""
     if arguments.algorithm == "exact":
         phases.check_enumerable(sites.n_sites)
     if arguments.algorithm == "pseudo_likelihood" and sites.n_hidden:
@@ -92,15 +104,17 @@ def make_plan(arguments: Arguments, sites: Sites, rows: Any, weights: np.ndarray
     check_footprint(arguments, sites)
     if weights is not None and not weights.all():
         rows, weights = rows[weights > 0], weights[weights > 0]
-    n_effective = rows.shape[0] if weights is None else effective_rows(weights)
-    are_patterns = sites.are_binary and n_effective < FEW_PATTERNS
-    if are_patterns:
-        n_effective = ROWS_FOR_PATTERNS
-    if weights is not None and weights.min() == weights.max():
+    are_patterns = False
+    if n_effective is None:
+        n_effective = rows.shape[0] if weights is None else effective_rows(weights)
+        if are_patterns := sites.are_binary and n_effective < FEW_PATTERNS:
+            n_effective = ROWS_FOR_PATTERNS
+    if weights is not None and np.all(weights == 1):
         weights = None
     seen = np.concatenate([_means(sites, rows, weights), np.full(sites.n_hidden, 0.5)])
     means = _without_zeros(sites, seen, UNSEEN_COUNT / max(n_effective, 2))
-    return Plan(arguments, sites, rows, weights, n_effective, are_patterns, means, means - seen)
+    check_memory((64 + 4 * seen.sum()) * rows.shape[0], f"a list of the active units of {rows.shape[0]} rows")
+    return Plan(arguments, sites, rows, sites.states(rows), weights, n_effective, are_patterns, means, means - seen)
 
 
 def check_footprint(arguments: Arguments, sites: Sites) -> None:
@@ -127,7 +141,9 @@ def effective_rows(weights: np.ndarray) -> float:
 def _means(sites: Sites, rows: Any, weights: np.ndarray | None) -> np.ndarray:
     shares = np.ones(rows.shape[0]) if weights is None else weights / weights.max()
     parts = gen_batches(len(shares), 1 + 2**20 // sites.n_sites)
-    return sum(shares[part] @ sites.active(rows[part]) for part in parts) / shares.sum()
+    if sites.are_binary and not sp.issparse(rows):
+        return sum(np.einsum("r,ru->u", shares[x], rows[x] > 0) for x in parts) / shares.sum()
+    return sum(shares[x] @ sites.active(rows[x]) for x in parts) / shares.sum()
 
 
 def _without_zeros(sites: Sites, means: np.ndarray, least: float) -> np.ndarray:

@@ -20,7 +20,7 @@ def pseudo_likelihood(graph: Graph, rows: Any, rng: np.random.Generator) -> np.n
     sites, scores = graph.sites, np.empty(rows.shape[0])
     copies = 2**sites.n_hidden if sites.n_hidden <= MOST_ENUMERATED else N_CHAINS
     for part in graph.slices(len(scores), copies):
-        states = graph.states(rows[part])
+        states = graph.sites.states(rows[part])
         codes = states.codes()
         if sites.n_hidden:
             logs = _with_hidden_units(graph, codes, rng)
@@ -36,10 +36,10 @@ def _with_hidden_units(graph: Graph, codes: np.ndarray, rng: np.random.Generator
     if n_hidden <= MOST_ENUMERATED:
         whole = codes.repeat(2**n_hidden, axis=0)
         whole[:, k:] = np.tile(phases.all_states(n_hidden), (n_rows, 1))
-        states = graph.states(whole)
+        states = graph.sites.states(whole)
         log_shares = log_softmax(graph.log_weights(whole).reshape(n_rows, -1, 1), axis=1)
     else:
-        states, log_shares = graph.states(codes.repeat(N_CHAINS, axis=0)), -np.log(N_CHAINS)
+        states, log_shares = graph.sites.states(codes.repeat(N_CHAINS, axis=0)), -np.log(N_CHAINS)
         graph.sweep(states, warming_up(N_SWEEPS), new_seed(rng), free=np.arange(k + n_hidden) >= k)
     inputs = graph.inputs(states)[:, :k].reshape(n_rows, -1, k)
     log_odds = logsumexp(log_shares + (1 - 2 * codes[:, None, :k]) * inputs, axis=1)
@@ -52,8 +52,8 @@ def annealed_marginals(graph: Graph, rows: Any, rng: np.random.Generator) -> np.
     is_hidden = np.arange(sites.n_sites) >= sites.n_visible
     scores, n_doubtful = np.empty(rows.shape[0]), 0
     for part in graph.slices(len(scores), N_CHAINS):
-        codes = graph.states(rows[part]).codes()
-        chains = graph.states(codes.repeat(N_CHAINS, axis=0))
+        codes = graph.sites.states(rows[part]).codes()
+        chains = graph.sites.states(codes.repeat(N_CHAINS, axis=0))
         ratios = graph.sweep(chains, betas, new_seed(rng), free=is_hidden, weighs=True)
         totals = logsumexp(ratios.reshape(-1, N_CHAINS), axis=1)
         squares = logsumexp(2 * ratios.reshape(-1, N_CHAINS), axis=1)

@@ -1,10 +1,18 @@
 """The sites of a fully connected model, and what their units' inputs mean."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 from scipy.special import expit, log_softmax, logit, logsumexp, softmax
+
+from .. import _core
+from .._data.matrix import view
+
+if TYPE_CHECKING:
+    from .._core.boltzmann import States as States
+else:
+    States = _core.boltzmann.States
 
 BINARY_TILE = 32  # as in the core
 
@@ -48,6 +56,10 @@ class Sites(NamedTuple):
     def n_packed(self) -> int:
         """The core's count of parameters: a square for each pair of tiles, and then the fields."""
         return self.n_tiles * (self.n_tiles + 1) // 2 * self.tile_size**2 + self.n_units
+
+    def states(self, rows: Any) -> States:
+        """As the core holds them. Hidden sites that the rows lack are off."""
+        return States(self.n_sites, self.n_states, view(rows))
 
     def active(self, rows: Any) -> sp.csr_array:
         """The units that are on in each row, as ones."""

@@ -1,11 +1,12 @@
 """The state of an unfinished fit, and how one starts."""
 
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
 from .._checks import check_int, check_real
-from .._storage.state import State, check_array
+from .._storage.state import State, check_array, check_keys
 from .graph import Parameters
 from .plan import Plan
 from .sites import Sites
@@ -22,34 +23,38 @@ class Training:
     gradient_square: np.ndarray
     last_gradient: np.ndarray  # the mean over the last epoch
     n_iter: int = 0  # epochs
+    n_updates: int = 0
     rate_share: float = FIRST_RATE_SHARE  # of an automatic rate, which the trust region allows
+    rate_boost: float = 1.0  # of that rate, for pseudo-likelihood that gains slowly
     # The first and the end of the updates that bring the rate to 0, once they are known.
     settling: tuple[int, int] | None = None
-    n_calm_epochs: int = 0  # the last ones, whose statistics matched
+    n_refinements: int = 0  # settlings after the first
+
+    @property
+    def has_settled(self) -> bool:
+        return self.settling is not None and self.n_updates >= self.settling[1]
+
+    def settle_over(self, n_updates: int) -> None:
+        self.settling = self.n_updates, self.n_updates + n_updates
 
     def state(self) -> State:
         return {x.name: getattr(self, x.name) for x in fields(self)}
 
     @classmethod
-    def from_state(
-        cls,
-        sites: Sites,
-        *,
-        chains: np.ndarray,
-        n_iter: int,
-        rate_share: float,
-        settling: tuple[int, int] | None,
-        n_calm_epochs: int,
-        **gradients: np.ndarray,
-    ) -> "Training":
-        return cls(
-            check_array("chains", chains, np.int16, len(chains), sites.n_sites),
-            **{k: np.array(check_array(k, x, np.float32, sites.n_packed)) for k, x in gradients.items()},
-            n_iter=check_int("n_iter", n_iter, 0),
-            rate_share=check_real("rate_share", rate_share, above=0),
-            settling=settling and (check_int("settling", settling[0], 0), check_int("settling", settling[1])),
-            n_calm_epochs=check_int("n_calm_epochs", n_calm_epochs, 0),
-        )
+    def from_state(cls, sites: Sites, **state: Any) -> "Training":
+        """It shares with the state no array that training changes."""
+        check_keys(state, [x.name for x in fields(cls)])
+        check_array("chains", state["chains"], np.int16, len(state["chains"]), sites.n_sites)
+        for name in ("gradient_mean", "gradient_square", "last_gradient"):
+            state[name] = np.array(check_array(name, state[name], np.float32, sites.n_packed))
+        for name in ("n_iter", "n_updates", "n_refinements"):
+            check_int(name, state[name], 0)
+        for name in ("rate_share", "rate_boost"):
+            check_real(name, state[name], at_least=0)
+        if state["settling"] is not None:
+            first, end = state["settling"]
+            state["settling"] = check_int("settling", first, 0), check_int("settling", end, first + 1)
+        return cls(**state)
 
 
 def new_training(plan: Plan, rng: np.random.Generator) -> Training:
@@ -65,7 +70,7 @@ def new_training(plan: Plan, rng: np.random.Generator) -> Training:
         chains.astype(np.int16, order="C"), *(np.zeros(sites.n_packed, np.float32) for _ in range(3))
     )
     if arguments.n_updates:
-        training.settling = 0, arguments.n_updates
+        training.settle_over(arguments.n_updates)
     return training
 
 

@@ -60,18 +60,13 @@ class Likeness:
         values = rows.toarray() if sp.issparse(rows) else rows
         return np.sum(((values - self.centre) / self.scale)[:, self.varies] ** 2, axis=1)
 
-    def moments(self) -> dict[str, Figure]:
+    def figures(self) -> dict[str, Figure]:
         with threadpool_limits(1):  # so that they do not depend on the threads
             return {
                 "activity": self.activity_ratio(self.activities[1]),
                 "outliers": self._outliers(),
                 "mean_error": self._mean_error(),
                 "covariance_r": self._covariance_r(),
-            }
-
-    def figures(self) -> dict[str, Figure]:
-        with threadpool_limits(1):
-            return self.moments() | {
                 "cluster_gap": self._cluster_gap(),
                 "cluster_share": self._cluster_share(),
                 "novelty": self._novelty(),

@@ -1,0 +1,113 @@
+"""Chooses the weight decay by the pseudo-likelihood of held-out rows.
+
+The search is over the precision of the prior on a coupling, which is the decay times the number of
+rows. That carries over from a part of the rows to all, and from one algorithm to another.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from . import schedule
+from .epoch import train_epoch
+from .graph import Graph
+from .plan import PATTERN_DECAY, Plan, make_plan
+from .scores import pseudo_likelihood
+from .training import first_parameters, new_training
+
+FIRST_PRECISION, FACTOR, LOWEST_LEVEL = 10.0, 3.0, -4  # a level multiplies it by the factor
+# With this many rows of fair coins for each unit, the decay hardly matters.
+PLENTY, PRECISION_FOR_PLENTY = 30, 1.0
+FEWEST_ROWS = 20
+# Of the held-out gain over independent sites. A higher decay buys chains that mix, and couplings
+# with less noise.
+TOLERANCE = schedule.E_('TOL',0.02)
+HELD_OUT_SHARE, MOST_HELD_OUT = 0.2, 2000
+BATCH_SIZE, MOST_ROWS, MOST_EPOCHS = 512, 25_600, 10  # of each trial
+
+
+def choose_decay(plan: Plan, rng: np.random.Generator) -> float:
+    if plan.arguments.weight_decay is not None:
+        return plan.arguments.weight_decay
+    if plan.are_patterns:
+        return PATTERN_DECAY
+    variances = plan.variances[: plan.sites.n_units - plan.sites.n_hidden]
+    if plan.n_effective * 4 * variances.mean() >= PLENTY * len(variances):
+        return PRECISION_FOR_PLENTY / plan.n_effective
+    kept, held = _split(plan, rng)
+    if plan.n_effective < FEWEST_ROWS or np.count_nonzero(held) < 2 or not kept.any():
+        return FIRST_PRECISION / plan.n_effective
+    return _search(_Trials(plan, kept, held, rng)) / plan.n_effective
+
+
+def _split(plan: Plan, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The weight of each row in training, and among the held-out rows. Counts are shared out."""
+    n_rows = plan.rows.shape[0]
+    weights = np.ones(n_rows) if plan.weights is None else plan.weights
+    share = min(HELD_OUT_SHARE, MOST_HELD_OUT / n_rows)
+    if np.all(weights == np.rint(weights)) and weights.max() < 2**53:
+        held = rng.binomial(weights.astype(np.int64), share).astype(float)
+    else:
+        held = weights * (rng.random(n_rows) < share)
+    return (weights - held) * (rng.permutation(n_rows) < MOST_ROWS), held
+
+
+class _Trials:
+    """Fits the visible sites at one precision after another, each from the last one's model."""
+
+    def __init__(
+        self, plan: Plan, kept: np.ndarray, held: np.ndarray, rng: np.random.Generator
+    ) -> None:
+        arguments = replace(
+            plan.arguments,
+            algorithm="pseudo_likelihood",
+            n_updates=None,
+            learning_rate=None,
+            batch_size=BATCH_SIZE,
+        )
+        sites = plan.sites._replace(n_sites=plan.sites.n_visible, n_hidden=0)
+        n_effective = plan.n_effective * kept.sum() / (plan.rows.shape[0] if plan.weights is None else plan.weights.sum())
+        self.plan, self.rng = make_plan(arguments, sites, plan.rows, kept, n_effective), rng
+        self.rows, self.weights = plan.rows[held > 0], held[held > 0] / held.sum()
+        parameters = first_parameters(self.plan, rng)
+        self.graph = Graph(sites, parameters, parameters.fields, arguments.n_threads)
+        self.training = new_training(self.plan, rng)
+
+    def score(self) -> float:
+        return float(self.weights @ pseudo_likelihood(self.graph, self.rows, self.rng))
+
+    def train(self, precision: float) -> None:
+        plan, training = replace(self.plan, decay=precision / self.plan.n_effective), self.training
+        training.settling, training.rate_boost, history = None, 1.0, list[float]()
+        while not training.settling and len(history) < MOST_EPOCHS:
+            history.append(train_epoch(plan, training, self.graph, self.rng))
+            schedule.follow_mismatch(plan, training, history)
+        training.settle_over(plan.epoch_updates)
+        train_epoch(plan, training, self.graph, self.rng)
+
+
+def _search(trials: _Trials) -> float:
+    """Walk to the best level of a grid, and take the highest precision that is nearly as good."""
+    independent, scores = trials.score(), dict[int, float]()
+    highest = max(1, int(np.log(trials.plan.n_effective / FIRST_PRECISION) / np.log(FACTOR)))
+    bar = tqdm(desc="Weight decay", unit=" trials", disable=not trials.plan.arguments.verbose)
+
+    def score(level: int) -> float:
+        if level not in scores:
+            trials.train(FIRST_PRECISION * FACTOR**level)
+            scores[level] = trials.score()
+            bar.update()
+        return scores[level]
+
+    with bar:
+        best = 0
+        for step in (1, -1):
+            while LOWEST_LEVEL <= best + step <= highest and score(best) < score(best + step):
+                best += step
+        around = np.clip(best, LOWEST_LEVEL + 1, highest - 1) + np.arange(-1, 2)
+        parabola = np.polyfit(around, [score(level) for level in around], 2)
+    levels = np.linspace(around[0], around[-1], 41)
+    curve = np.polyval(parabola, levels)
+    is_as_good = curve >= curve.max() - TOLERANCE * abs(curve.max() - independent)
+    return float(FIRST_PRECISION * FACTOR ** levels[is_as_good].max())

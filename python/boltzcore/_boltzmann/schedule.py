@@ -1,0 +1,121 @@
+"""When a fit lets its rate fall, and when it ends.
+
+It trains at a steady rate until the mismatch is calm, and then settles: the rate falls to 0. New
+chains then check the model. While they do not match the data, it settles again, from a lower rate,
+for twice as long and with twice the chains.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from .._warnings import warn
+from . import sampling
+from .epoch import run_updates, some_rows
+from .graph import Graph
+from .mismatch import mismatch
+from .pace import E_
+from .plan import Plan
+from .training import Training
+
+# Mismatches: at which the rate may fall, at which a fit is done, and above which it warns.
+CALM, MATCHED, DOUBTFUL = E_("CALM",0.25), E_("MATCHED",1.0), 3.0
+SLOW, MOST_BOOST = 1 / 3, E_('MB',8.0)  # an epoch that leaves more of the mismatch doubles the rate
+MOST_STEADY_UPDATES, MOST_STEADY_EPOCHS = 3000, 30  # whichever is more
+SETTLING_SHARE, LEAST_SETTLING_EPOCHS = E_("SS",0.5), int(E_("LS",4))
+MOST_REFINEMENTS = int(E_("MR",3))
+MOST_WORK = 5e11  # additions in a refinement after the first: about half a minute on two cores
+N_SEARCH_ROWS = 100  # from which chains look for a mode that annealing misses
+
+
+def most_epochs(plan: Plan) -> int:
+    if plan.arguments.n_updates:
+        return math.ceil(plan.arguments.n_updates / plan.epoch_updates)
+    steady = _most_steady_epochs(plan)
+    return steady + _settling_epochs(steady) * (2 ** (MOST_REFINEMENTS + 1) - 1)
+
+
+def follow_mismatch(plan: Plan, training: Training, history: Sequence[float]) -> None:
+    """After an epoch at the steady rate, given the mismatch of each so far."""
+    if len(history) < 2:
+        return
+    *_, before, last = history
+    has_chains = plan.arguments.algorithm != "pseudo_likelihood"
+    is_calm = max(last, before * has_chains) < CALM  # chains swing, and so seem calm now and then
+    if is_calm or len(history) >= _most_steady_epochs(plan):
+        training.settle_over(_settling_epochs(len(history)) * plan.epoch_updates)
+    elif not has_chains and last > SLOW * before:
+        training.rate_boost = min(MOST_BOOST, 2 * training.rate_boost)
+
+
+class Verdict(NamedTuple):
+    mismatch: float
+    at_most: float = 0.0  # the mismatch with the noise of its own measurement
+    missed: float = -math.inf  # the logarithm of one state's weight over all that chains found
+
+    @property
+    def is_sound(self) -> bool:
+        return self.mismatch <= DOUBTFUL and self.missed <= sampling.MOST_MISSED
+
+
+def check(plan: Plan, training: Training, graph: Graph, rng: np.random.Generator) -> Verdict:
+    """Of a model that has settled, by chains that start as those of `sample` do.
+
+    They replace the training's own, so a false mode that they find is trained away.
+    """
+    plan = replace(plan, arguments=replace(plan.arguments, algorithm="gibbs", anneal_from=1.0))
+    n_chains = len(training.chains) or plan.arguments.batch_size
+    training.chains, log_z = sampling.draw(graph, n_chains, sampling.N_SWEEPS, rng)
+    updates = range(training.n_updates, training.n_updates + plan.epoch_updates)
+    training.last_gradient = run_updates(plan, training, graph, updates, rng, moves=False)
+    again = run_updates(plan, training, graph, updates, rng, moves=False)
+    starts = plan.rows[some_rows(plan, N_SEARCH_ROWS, rng)]
+    missed = sampling.heaviest_state(graph, starts, rng) - log_z
+    found = mismatch(plan, training.last_gradient, again)
+    again += training.last_gradient
+    if E_('DBG',0): print('   check',training.n_updates,n_chains,round(found,2),round(mismatch(plan, again, again) / 2,2),round(missed,1))
+    return Verdict(found, mismatch(plan, again, again) / 2, missed)
+
+
+def refine(plan: Plan, training: Training, verdict: Verdict) -> None:
+    """Plan another settling, if the model may need one and the arguments allow it."""
+    arguments, sites = plan.arguments, plan.sites
+    if arguments.n_updates or arguments.algorithm != "gibbs" or verdict.at_most <= MATCHED:
+        return
+    assert training.settling
+    n_updates, n_chains = 2 * (training.settling[1] - training.settling[0]), 2 * len(training.chains)
+    work = n_updates * n_chains * arguments.n_sweeps * sites.n_units * (plan.means.sum() + 20)
+    if training.n_refinements < (MOST_REFINEMENTS if work < MOST_WORK else 1):
+        training.settle_over(n_updates)
+        training.chains = np.tile(training.chains, (2, 1))
+        training.n_refinements += 1
+
+
+def warn_of(plan: Plan, verdict: Verdict) -> None:
+    arguments = plan.arguments
+    if verdict.missed > sampling.MOST_MISSED:
+        warn(sampling.missed_mode(verdict.missed), ConvergenceWarning)
+    if verdict.mismatch > DOUBTFUL:
+        if arguments.algorithm == "mean_field":
+            remedy = "Mean field is biased: use algorithm='gibbs'."
+        elif arguments.n_updates or arguments.learning_rate:
+            remedy = "Raise n_updates, or leave it and learning_rate at 'auto'."
+        else:
+            remedy = "Raise n_sweeps, batch_size or weight_decay."
+        warn(
+            f"The fit has not matched the data: the model's means and pair statistics are "
+            f"{verdict.mismatch:.1f} standard errors off. {remedy}",
+            ConvergenceWarning,
+        )
+
+
+def _most_steady_epochs(plan: Plan) -> int:
+    return max(MOST_STEADY_EPOCHS, MOST_STEADY_UPDATES // plan.epoch_updates)
+
+
+def _settling_epochs(n_steady: int) -> int:
+    return max(LEAST_SETTLING_EPOCHS, math.ceil(SETTLING_SHARE * n_steady))
