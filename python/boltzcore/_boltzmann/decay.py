@@ -22,7 +22,7 @@ PLENTY, PRECISION_FOR_PLENTY = 30, 1.0
 FEWEST_ROWS = 20
 # Of the held-out gain over independent sites. A higher decay buys chains that mix, and couplings
 # with less noise.
-TOLERANCE = schedule.E_('TOL',0.02)
+TOLERANCE = 0.015
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.2, 2000
 BATCH_SIZE, MOST_ROWS, MOST_EPOCHS = 512, 25_600, 10  # of each trial
 
@@ -67,7 +67,11 @@ class _Trials:
             batch_size=BATCH_SIZE,
         )
         sites = plan.sites._replace(n_sites=plan.sites.n_visible, n_hidden=0)
-        n_effective = plan.n_effective * kept.sum() / (plan.rows.shape[0] if plan.weights is None else plan.weights.sum())
+        n_effective = (
+            plan.n_effective
+            * kept.sum()
+            / (plan.rows.shape[0] if plan.weights is None else plan.weights.sum())
+        )
         self.plan, self.rng = make_plan(arguments, sites, plan.rows, kept, n_effective), rng
         self.rows, self.weights = plan.rows[held > 0], held[held > 0] / held.sum()
         parameters = first_parameters(self.plan, rng)
@@ -82,7 +86,7 @@ class _Trials:
         training.settling, training.rate_boost, history = None, 1.0, list[float]()
         while not training.settling and len(history) < MOST_EPOCHS:
             history.append(train_epoch(plan, training, self.graph, self.rng))
-            schedule.follow_mismatch(plan, training, history)
+            schedule.follow(plan, training, history, ())
         training.settle_over(plan.epoch_updates)
         train_epoch(plan, training, self.graph, self.rng)
 

@@ -16,9 +16,7 @@ from .training import Training
 N_PROBES = 32  # rows, and as many chains
 
 
-def train_epoch(
-    plan: Plan, training: Training, graph: Graph, rng: np.random.Generator
-) -> float:
+def train_epoch(plan: Plan, training: Training, graph: Graph, rng: np.random.Generator) -> float:
     """Change the graph and the training in place, and return the mismatch during the epoch."""
     first, end = training.n_updates, training.n_updates + plan.epoch_updates
     updates = range(first, min(end, training.settling[1]) if training.settling else end)

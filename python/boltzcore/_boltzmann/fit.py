@@ -86,13 +86,16 @@ class FullFit:
         graph = Graph(plan.sites, model._parameters(), learned.base, plan.arguments.n_threads)
         rng = self._rng(streams.STEPS, epoch)
         found = train_epoch(plan, training, graph, rng)
-        model._set_parameters(plan.sites, graph.parameters(), self.off)
+        parameters = graph.parameters()
+        model._set_parameters(plan.sites, parameters, self.off)
         learned.n_updates = training.n_updates
-        if not training.settling:
-            schedule.follow_mismatch(plan, training, [*learned.history.get("mismatch", []), found])
-        elif training.has_settled:
+        if training.has_settled:
             found = _conclude(plan, learned, training, graph, found, rng)
-        learned.record(mismatch=found, share=training.rate_share*training.rate_boost,seconds=time.perf_counter() - began)
+        squares = np.einsum("uv,uv->u", parameters.couplings, parameters.couplings)
+        norm, history = np.sqrt(squares.sum(dtype=float) / 2), learned.history
+        learned.record(mismatch=found, coupling_norm=norm, seconds=time.perf_counter() - began)
+        if not training.settling:
+            schedule.follow(plan, training, history["mismatch"], history["coupling_norm"])
 
 
 def _conclude(
@@ -104,7 +107,7 @@ def _conclude(
     rng: np.random.Generator,
 ) -> float:
     """Check a model that has settled, and plan a refinement or end the fit. Returns its mismatch."""
-    has_chains = plan.arguments.algorithm != "pseudo_likelihood"
+    has_chains = not plan.arguments.is_by_site
     verdict = schedule.check(plan, training, graph, rng) if has_chains else schedule.Verdict(found)
     schedule.refine(plan, training, verdict)
     if training.has_settled:

@@ -161,7 +161,9 @@ class BoltzmannMachine(FullyConnected):
         free = np.pad(holes, ((0, 0), (0, graph.sites.n_hidden)), constant_values=True)
         if (algorithm := self._algorithm()) in ("exact", "mean_field"):
             with threadpool_limits(1, "blas"):
-                means = phases.conditional_means(*self._parameters(), rows, free, algorithm, n_sweeps)
+                means = phases.conditional_means(
+                    *self._parameters(), rows, free, algorithm, n_sweeps
+                )
         else:
             means = np.empty(free.shape)
             for part in graph.slices(len(rows), _CHAINS_PER_IMPUTATION):
@@ -196,7 +198,10 @@ class BoltzmannMachine(FullyConnected):
 
     def _set_parameters(self, sites: Sites, parameters: Parameters, off: int) -> None:
         parameters = Parameters(*(x.astype(float) for x in parameters))
-        (self.weights_, self.biases_), self._off = _for_spins(parameters) if off else parameters, off
+        (self.weights_, self.biases_), self._off = (
+            _for_spins(parameters) if off else parameters,
+            off,
+        )
 
     def _offset(self) -> float:
         return float(np.sum(self.weights_) / 2 - np.sum(self.biases_)) if self._off else 0.0

@@ -1,7 +1,5 @@
 """The rate of each update."""
 
-import os
-
 import numpy as np
 
 from .graph import Graph
@@ -9,17 +7,16 @@ from .plan import Plan
 from .sites import States
 from .training import Training
 
-E_=lambda k,d: float(os.environ.get(k,d))
-INPUT_STEP = E_("IS",0.05)  # how far a step of random signs moves a unit's input, at the automatic rate
-HIDDEN_FACTOR = E_("HF",4)  # hidden units have far to go, from weights that mean nothing
-MOST_CHANGE = E_("MC",0.3)  # the deviation, over the probes, of one step's change to their log weights
-GROWTH = 1.1
-REFINEMENT_FACTOR = E_("RF",0.2)
+INPUT_STEP = 0.05  # how far a step of random signs moves a unit's input, at the automatic rate
+HIDDEN_FACTOR = 4  # hidden units have far to go, from weights that mean nothing
+MOST_CHANGE = 0.3  # the deviation, over the probes, of one step's change to their log weights
+GROWTH = 1.1  # of a rate that was cut, in one step
+REFINEMENT_FACTOR = 1 / 3
 
 
 class Pace:
-    """A given rate falls linearly. An automatic one falls as a square, since the weights of rare
-    modes settle only at low rates, and is cut while its steps move the `probes` too far."""
+    """A given rate falls linearly. An automatic one is cut while its steps move the `probes` too
+    far, and falls as a power, since the weights of rare modes settle only at low rates."""
 
     def __init__(self, plan: Plan, training: Training, graph: Graph, probes: list[States]) -> None:
         self.training, self.graph, self.probes = training, graph, probes
@@ -27,34 +24,33 @@ class Pace:
         # A unit's input gathers the steps of all its couplings, and its field must keep up.
         self.field_factor = float(np.sqrt(1 + plan.variances.sum()))
         self.highest = INPUT_STEP / self.field_factor * training.rate_boost
-        self.most_change, self.period = MOST_CHANGE, 1
+        self.most_change, self.period, self.power = MOST_CHANGE, 1, 3
         if plan.sites.n_hidden:
             self.highest *= HIDDEN_FACTOR
-        if plan.arguments.algorithm == "pseudo_likelihood":
+        if plan.arguments.is_by_site:
             # No chains must keep up, and each site may change as far as a whole state could.
-            self.highest *= E_("PF",2)
-            self.most_change, self.period = MOST_CHANGE * self.field_factor*E_("PLF",1), 4
+            self.highest *= 2
+            self.most_change, self.period, self.power = MOST_CHANGE * self.field_factor, 4, 2
         self.log_weights = self._log_weights()
 
     def rate(self, number: int) -> float:
         return self._left(number) * (self.given or self.highest * self.training.rate_share)
 
     def measure(self, number: int) -> None:
-        """After the update of this number."""
+        """After the update of this number. It measures once in a period."""
         if self.given or (number + 1) % self.period:
             return
         before, self.log_weights = self.log_weights, self._log_weights()
-        changes = self.log_weights - before
-        changes -= changes.sum() / len(changes)
-        change = float(changes @ changes / len(changes)) ** 0.5 / self._left(number) / self.period
+        change = float(np.std(self.log_weights - before)) / self.period
+        allowed = self.most_change * max(self._left(number), 1e-3)  # above any rounding error
         growth = GROWTH**self.period
-        factor = growth if change * growth < self.most_change else self.most_change / change
+        factor = growth if change * growth < allowed else allowed / change
         self.training.rate_share = min(1.0, self.training.rate_share * factor)
 
     def _left(self, number: int) -> float:
         first, end = self.training.settling or (0, np.inf)
-        left = 1 - (number - first) / (end - first)
-        return left ** (1 if self.given else E_('PW',2)) * REFINEMENT_FACTOR**self.training.n_refinements
+        left = (1 - (number - first) / (end - first)) ** (1 if self.given else self.power)
+        return left * REFINEMENT_FACTOR**self.training.n_refinements
 
     def _log_weights(self) -> np.ndarray:
         graph = self.graph

@@ -63,6 +63,10 @@ def anneal(
     codes = np.zeros((n_runs, graph.sites.n_sites), np.int16)
     if starts is not None:
         rows = starts[np.resize(rng.permutation(starts.shape[0]), n_runs)]
-        codes, betas, sign = sampling.from_rows(graph, rows, sampling.N_SETTLING_SWEEPS, rng), 1 - betas, -1
+        codes, betas, sign = (
+            sampling.from_rows(graph, rows, sampling.N_SETTLING_SWEEPS, rng),
+            1 - betas,
+            -1,
+        )
     ratio = log_mean(graph.sweep(graph.sites.states(codes), betas, new_seed(rng), weighs=True))
     return ratio._replace(value=graph.sites.log_partition(graph.base) + sign * ratio.value)

@@ -35,6 +35,11 @@ class Arguments:
     n_threads: int
     verbose: bool
 
+    @property
+    def is_by_site(self) -> bool:
+        """Whether the objective takes one site at a time, and so needs no samples of the model."""
+        return self.algorithm == "pseudo_likelihood"
+
 
 def check_arguments(model: Any, algorithm: str, anneal_from: float = 1.0) -> Arguments:
     def unless_auto(name: str, check: Any, **limits: float) -> Any:
@@ -92,12 +97,18 @@ class Plan:
         return math.ceil(LEAST_EPOCH_UPDATES / self.n_batches) * self.n_batches
 
 
-def make_plan(arguments: Arguments, sites: Sites, rows: Any, weights: np.ndarray | None, n_effective: float | None = None) -> Plan:
+def make_plan(
+    arguments: Arguments,
+    sites: Sites,
+    rows: Any,
+    weights: np.ndarray | None,
+    n_effective: float | None = None,
+) -> Plan:
     """Refuses what cannot be trained, and changes nothing. `n_effective` is that of a part of
     another plan's rows."""
     if arguments.algorithm == "exact":
         phases.check_enumerable(sites.n_sites)
-    if arguments.algorithm == "pseudo_likelihood" and sites.n_hidden:
+    if arguments.is_by_site and sites.n_hidden:
         raise ValueError(
             f"algorithm='pseudo_likelihood' needs n_hidden=0, got n_hidden={sites.n_hidden}"
         )
@@ -113,8 +124,20 @@ def make_plan(arguments: Arguments, sites: Sites, rows: Any, weights: np.ndarray
         weights = None
     seen = np.concatenate([_means(sites, rows, weights), np.full(sites.n_hidden, 0.5)])
     means = _without_zeros(sites, seen, UNSEEN_COUNT / max(n_effective, 2))
-    check_memory((64 + 4 * seen.sum()) * rows.shape[0], f"a list of the active units of {rows.shape[0]} rows")
-    return Plan(arguments, sites, rows, sites.states(rows), weights, n_effective, are_patterns, means, means - seen)
+    check_memory(
+        (64 + 4 * seen.sum()) * rows.shape[0], f"a list of the active units of {rows.shape[0]} rows"
+    )
+    return Plan(
+        arguments,
+        sites,
+        rows,
+        sites.states(rows),
+        weights,
+        n_effective,
+        are_patterns,
+        means,
+        means - seen,
+    )
 
 
 def check_footprint(arguments: Arguments, sites: Sites) -> None:

@@ -59,7 +59,12 @@ def heaviest_state(graph: Graph, starts: Any, rng: np.random.Generator) -> float
 
 
 def check_samples(
-    graph: Graph, codes: np.ndarray, log_z: float, starts: Any, n_sweeps: int, rng: np.random.Generator
+    graph: Graph,
+    codes: np.ndarray,
+    log_z: float,
+    starts: Any,
+    n_sweeps: int,
+    rng: np.random.Generator,
 ) -> None:
     """Warn if the chains of `draw` may not stand for the model."""
     codes, n_more = codes[: mixing.N_CHAINS], n_sweeps // 2 + 1

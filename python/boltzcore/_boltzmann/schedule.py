@@ -18,17 +18,17 @@ from . import sampling
 from .epoch import run_updates, some_rows
 from .graph import Graph
 from .mismatch import mismatch
-from .pace import E_
 from .plan import Plan
 from .training import Training
 
 # Mismatches: at which the rate may fall, at which a fit is done, and above which it warns.
-CALM, MATCHED, DOUBTFUL = E_("CALM",0.25), E_("MATCHED",1.0), 3.0
-SLOW, MOST_BOOST = 1 / 3, E_('MB',8.0)  # an epoch that leaves more of the mismatch doubles the rate
+CALM, MATCHED, DOUBTFUL = 0.25, 1.0, 3.0
+MOST_GROWTH = 1.05  # of the couplings' norm, over the last third of the epochs
+SLOW, MOST_BOOST = 1 / 3, 8.0  # an epoch that leaves more of the mismatch doubles the rate
 MOST_STEADY_UPDATES, MOST_STEADY_EPOCHS = 3000, 30  # whichever is more
-SETTLING_SHARE, LEAST_SETTLING_EPOCHS = E_("SS",0.5), int(E_("LS",4))
-MOST_REFINEMENTS = int(E_("MR",3))
-MOST_WORK = 5e11  # additions in a refinement after the first: about half a minute on two cores
+SETTLING_SHARE, LEAST_SETTLING_EPOCHS = 0.5, 4
+MOST_REFINEMENTS = 4  # the last only to avoid a warning
+MOST_WORK = 1e12  # additions in a refinement after the first: a minute or two on two cores
 N_SEARCH_ROWS = 100  # from which chains look for a mode that annealing misses
 
 
@@ -39,16 +39,22 @@ def most_epochs(plan: Plan) -> int:
     return steady + _settling_epochs(steady) * (2 ** (MOST_REFINEMENTS + 1) - 1)
 
 
-def follow_mismatch(plan: Plan, training: Training, history: Sequence[float]) -> None:
-    """After an epoch at the steady rate, given the mismatch of each so far."""
-    if len(history) < 2:
+def follow(
+    plan: Plan, training: Training, mismatches: Sequence[float], norms: Sequence[float]
+) -> None:
+    """After an epoch at the steady rate, given the figures of each so far.
+
+    Chains swing, which hides a slow drift from the mismatch. The couplings' norm shows it.
+    """
+    n_epochs, last = len(mismatches), mismatches[-1]
+    if n_epochs < 2:
         return
-    *_, before, last = history
-    has_chains = plan.arguments.algorithm != "pseudo_likelihood"
-    is_calm = max(last, before * has_chains) < CALM  # chains swing, and so seem calm now and then
-    if is_calm or len(history) >= _most_steady_epochs(plan):
-        training.settle_over(_settling_epochs(len(history)) * plan.epoch_updates)
-    elif not has_chains and last > SLOW * before:
+    is_calm = last < CALM
+    if not plan.arguments.is_by_site:
+        is_calm &= norms[-1] <= MOST_GROWTH * norms[(2 * n_epochs) // 3 - 1]
+    if is_calm or n_epochs >= _most_steady_epochs(plan):
+        training.settle_over(_settling_epochs(n_epochs) * plan.epoch_updates)
+    elif plan.arguments.is_by_site and last > SLOW * mismatches[-2]:
         training.rate_boost = min(MOST_BOOST, 2 * training.rate_boost)
 
 
@@ -77,7 +83,6 @@ def check(plan: Plan, training: Training, graph: Graph, rng: np.random.Generator
     missed = sampling.heaviest_state(graph, starts, rng) - log_z
     found = mismatch(plan, training.last_gradient, again)
     again += training.last_gradient
-    if E_('DBG',0): print('   check',training.n_updates,n_chains,round(found,2),round(mismatch(plan, again, again) / 2,2),round(missed,1))
     return Verdict(found, mismatch(plan, again, again) / 2, missed)
 
 
@@ -87,9 +92,13 @@ def refine(plan: Plan, training: Training, verdict: Verdict) -> None:
     if arguments.n_updates or arguments.algorithm != "gibbs" or verdict.at_most <= MATCHED:
         return
     assert training.settling
-    n_updates, n_chains = 2 * (training.settling[1] - training.settling[0]), 2 * len(training.chains)
+    n_updates, n_chains = (
+        2 * (training.settling[1] - training.settling[0]),
+        2 * len(training.chains),
+    )
     work = n_updates * n_chains * arguments.n_sweeps * sites.n_units * (plan.means.sum() + 20)
-    if training.n_refinements < (MOST_REFINEMENTS if work < MOST_WORK else 1):
+    most = MOST_REFINEMENTS - (verdict.mismatch <= DOUBTFUL) if work < MOST_WORK else 1
+    if training.n_refinements < most:
         training.settle_over(n_updates)
         training.chains = np.tile(training.chains, (2, 1))
         training.n_refinements += 1

@@ -53,7 +53,10 @@ class Training:
             check_real(name, state[name], at_least=0)
         if state["settling"] is not None:
             first, end = state["settling"]
-            state["settling"] = check_int("settling", first, 0), check_int("settling", end, first + 1)
+            state["settling"] = (
+                check_int("settling", first, 0),
+                check_int("settling", end, first + 1),
+            )
         return cls(**state)
 
 
@@ -65,9 +68,12 @@ def new_training(plan: Plan, rng: np.random.Generator) -> Training:
         chains = uniforms < plan.means
     else:
         bounds = np.cumsum(plan.means.reshape(sites.n_sites, -1), axis=1)[:, :-1]
-        chains = np.transpose([np.searchsorted(*pair) for pair in zip(bounds, uniforms.T, strict=True)])
+        chains = np.transpose(
+            [np.searchsorted(*pair) for pair in zip(bounds, uniforms.T, strict=True)]
+        )
     training = Training(
-        chains.astype(np.int16, order="C"), *(np.zeros(sites.n_packed, np.float32) for _ in range(3))
+        chains.astype(np.int16, order="C"),
+        *(np.zeros(sites.n_packed, np.float32) for _ in range(3)),
     )
     if arguments.n_updates:
         training.settle_over(arguments.n_updates)

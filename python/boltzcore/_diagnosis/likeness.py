@@ -28,7 +28,13 @@ class Likeness:
     """Real values are standardised by the data's columns. Binary samples are set beside binary
     rows, which are drawn from the data if that holds probabilities."""
 
-    def __init__(self, rows: sp.csr_array, samples: np.ndarray, rng: np.random.Generator, sites: np.ndarray | None = None) -> None:
+    def __init__(
+        self,
+        rows: sp.csr_array,
+        samples: np.ndarray,
+        rng: np.random.Generator,
+        sites: np.ndarray | None = None,
+    ) -> None:
         """Columns with the same number in `sites` exclude each other, so their covariances say
         nothing and are left out."""
         samples = rng.permutation(samples)  # some figures take only the first

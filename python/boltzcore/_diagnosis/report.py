@@ -50,7 +50,10 @@ class Diagnosis:
 
 
 def report(
-    figures: dict[str, Figure], pictures: dict[str, tuple[np.ndarray, np.ndarray]], remedy: str, remedies: dict[str, str] | None = None
+    figures: dict[str, Figure],
+    pictures: dict[str, tuple[np.ndarray, np.ndarray]],
+    remedy: str,
+    remedies: dict[str, str] | None = None,
 ) -> Diagnosis:
     """`remedy` says how this kind of model is made to fit better. `remedies` are those of
     single verdicts, where they are not an RBM's."""

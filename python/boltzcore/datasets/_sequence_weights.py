@@ -28,4 +28,6 @@ def sequence_weights(
     identity = check_real("identity", identity, above=0, at_most=1)
     letters = check_codes(dense_rows(codes, "codes"), "codes", 256).astype(np.uint8)
     most_differences = math.floor((1 - identity) * letters.shape[1] + 1e-9)  # 1 - 0.8 is below 0.2
-    return 1 / _core.boltzmann.count_neighbours(letters, most_differences, resolve_threads(n_threads))
+    return 1 / _core.boltzmann.count_neighbours(
+        letters, most_differences, resolve_threads(n_threads)
+    )
