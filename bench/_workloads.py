@@ -1,6 +1,5 @@
 """The data of the benchmarks, from the folder that BOLTZCORE_DATA names."""
 
-import gzip
 import os
 from functools import cache
 from pathlib import Path
@@ -40,12 +39,9 @@ def load_density(name, part):
     return np.loadtxt(data_home() / "density" / f"{name}.{part}.csv.gz", delimiter=",", dtype="f")
 
 
-def load_protein():
-    """The Kunitz family, as 53 one-hot sites. Any letter but the 20 amino acids is a gap."""
-    with gzip.open(data_home() / "protein" / "PF00014.fasta.gz", "rt") as file:
-        records = ["".join(record.splitlines()[1:]) for record in file.read().split(">")[1:]]
-    letters = [["ACDEFGHIKLMNPQRSTVWY".find(letter) for letter in record] for record in records]
-    return np.eye(21, dtype=np.float32)[letters].reshape(len(records), -1)
+def load_family():
+    """The codes of the Kunitz family: 53 sites."""
+    return bc.datasets.read_alignment(data_home() / "protein" / "PF00014.fasta.gz").codes
 
 
 def mnist_images():

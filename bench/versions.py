@@ -21,13 +21,15 @@ NAMES += ["sample protein"]
 def trained_parameters(name):
     """Both versions sample the same model, which this one trains."""
     from bench import training
-    from bench._workloads import load, load_protein
+    from bench._workloads import load, load_family
 
     if name == "protein":
         from boltzcore import SoftmaxRBM
 
         model = SoftmaxRBM(group_sizes=21, n_iter=3, n_sweeps=1, random_state=0)
-        return training.parameters(model.fit(load_protein()))
+        return training.parameters(
+            model.fit(np.eye(21, dtype=np.float32)[load_family()].reshape(-1, 53 * 21))
+        )
     return training.fit_boltzcore(load(training.WORKLOADS[name].data).X[:20_000], 500, 100)
 
 

@@ -57,6 +57,10 @@ Array<int16_t> codes_of(const States& states) {
   return codes;
 }
 
+Array<double> counts_of(const States& states, py::handle weights) {
+  return to_array(states.counts(checked<double>(weights, "weights", {states.size()}).data()));
+}
+
 void require_same(Sites sites, const States& states) {
   require(sites == states.sites, "the states are those of another model");
 }
@@ -139,7 +143,11 @@ Array<int64_t> py_count_neighbours(py::handle codes_object, int most_differences
 }  // namespace
 
 void bind(py::module_ module) {
-  py::class_<States>(module, "States", py::module_local()).def(py::init(&read_states)).def("subset", &subset_of).def("codes", &codes_of);
+  py::class_<States>(module, "States", py::module_local())
+      .def(py::init(&read_states))
+      .def("subset", &subset_of)
+      .def("codes", &codes_of)
+      .def("counts", &counts_of);
   py::class_<Graph>(module, "Graph", py::module_local())
       .def(py::init(&make_graph))
       .def("write", &write_graph)

@@ -89,7 +89,8 @@ void Ascent::add(const Context& context, const States& states, SignalShares shar
           const Ints is_on = sites.are_binary()
                                  ? (bits[tile * states.size() + first + r] >> Words(lanes) & 1) != 0
                                  : lanes == states.rows[first + r][tile] - sites.first_unit(tile);
-          const Floats signal = (is_on ? shift + observed : shift) - predicted * load(signals[r] + j);
+          const Floats signal =
+              (is_on ? shift + observed : shift) - predicted * load(signals[r] + j);
           store(signals[r] + j, signal);
           sum += signal;
         }

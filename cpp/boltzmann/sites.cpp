@@ -37,6 +37,14 @@ double States::mean_active() const {
   return total / std::max<double>(1, size());
 }
 
+std::vector<double> States::counts(const double* weights) const {
+  std::vector<double> totals(sites.n_units());
+  for (int64_t r = 0; r < size(); ++r) {
+    for (const int unit : rows[r]) totals[unit] += weights[r];
+  }
+  return totals;
+}
+
 void States::write(int16_t* codes) const {
   std::fill_n(codes, size() * sites.count, 0);
   for (const Active& active : rows) {

@@ -48,6 +48,9 @@ struct States {
   int64_t size() const { return rows.size(); }
   double mean_active() const;
 
+  // The weighted count of the rows in which each unit is on.
+  std::vector<double> counts(const double* weights) const;
+
   // Writes the value of each site, row after row.
   void write(int16_t* codes) const;
 };

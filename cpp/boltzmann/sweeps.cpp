@@ -20,7 +20,7 @@ class Sweeper {
         first_chain_(first_chain),
         excess_(excess),
         block_(graph.sites, chains),
- bits_(tile_bits(graph.sites, chains)) {
+        bits_(tile_bits(graph.sites, chains)) {
     inputs_.resize(chains.size() + kLanes, sites_.width());
   }
 

@@ -43,10 +43,9 @@ def choose_decay(plan: Plan, rng: np.random.Generator) -> float:
 
 def _split(plan: Plan, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The weight of each row in training, and among the held-out rows. Counts are shared out."""
-    n_rows = plan.rows.shape[0]
-    weights = np.ones(n_rows) if plan.weights is None else plan.weights
+    weights, n_rows = plan.weights, len(plan.weights)
     share = min(HELD_OUT_SHARE, MOST_HELD_OUT / n_rows)
-    if np.all(weights == np.rint(weights)) and weights.max() < 2**53:
+    if np.all(weights == np.rint(weights)):
         held = rng.binomial(weights.astype(np.int64), share).astype(float)
     else:
         held = weights * (rng.random(n_rows) < share)

@@ -71,9 +71,10 @@ def batches(plan: Plan, rng: np.random.Generator) -> Iterator[np.ndarray]:
     A small data set is repeated, which evens out the noise of its weights and hidden samples.
     """
     n_rows, size = plan.rows.shape[0], plan.arguments.batch_size
+    is_weighted = plan.weights.min() < plan.weights.max()
     while True:
         order = rng.permutation(n_rows)
-        if plan.weights is not None:
+        if is_weighted:
             order = order[resample(plan.weights[order], plan.n_batches * size, rng)]
         elif plan.sites.n_hidden:
             order = np.tile(order, max(1, size // n_rows))
@@ -83,5 +84,4 @@ def batches(plan: Plan, rng: np.random.Generator) -> Iterator[np.ndarray]:
 
 def some_rows(plan: Plan, n: int, rng: np.random.Generator) -> np.ndarray:
     """The numbers of `n` rows, drawn by their weights."""
-    weights = plan.weights
-    return rng.choice(plan.rows.shape[0], n, p=None if weights is None else weights / weights.sum())
+    return rng.choice(len(plan.weights), n, p=plan.weights / plan.weights.sum())

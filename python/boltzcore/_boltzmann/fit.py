@@ -66,8 +66,8 @@ class FullFit:
         plan = self.plan
         rows = _core.statistics.digest(view(plan.rows), plan.arguments.n_threads)
         names = list(getattr(self.X, "columns", []))
-        total = hashlib.sha256(repr((rows, plan.sites, plan.n_effective, names)).encode())
-        total.update(b"" if plan.weights is None else plan.weights.tobytes())
+        total = hashlib.sha256(repr((rows, plan.sites, names)).encode())
+        total.update(plan.weights.tobytes())
         return total.hexdigest()
 
     def trained(self, model: Any) -> list[_Trained]:
@@ -113,7 +113,8 @@ def _conclude(
     if training.has_settled:
         rows = plan.rows[some_rows(plan, N_CHAINS, rng)]
         learned.typical = sampling.from_rows(graph, rows, sampling.N_SETTLING_SWEEPS, rng)
-        learned.checked_sweeps = sampling.N_SWEEPS if has_chains and verdict.is_sound else 0
+        if has_chains and verdict.is_sound:
+            learned.checked = learned.signature(graph)
         schedule.warn_of(plan, verdict)
     return verdict.mismatch
 

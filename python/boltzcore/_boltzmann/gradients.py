@@ -25,11 +25,10 @@ class Gradient:
         self.plan, self.graph, self.ascent, self.chains = plan, graph, ascent, chains
         self.betas = warming_up(plan.arguments.n_sweeps, 1 / plan.arguments.anneal_from)
         self.is_hidden = np.arange(plan.sites.n_sites) >= plan.sites.n_visible
-        self.unseen = plan.unseen.astype(np.float32)
 
     def add(self, batch: States, rng: np.random.Generator) -> None:
         algorithm, n_threads = self.plan.arguments.algorithm, self.graph.n_threads
-        self.ascent.add_gradient(None, self.unseen)
+        self.ascent.add_gradient(None, self.plan.unseen)
         if algorithm == "pseudo_likelihood":
             self.ascent.add_states(batch, observed=1, predicted=1, n_threads=n_threads)
         elif algorithm == "gibbs":

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.utils import gen_batches
 
 from .._checks import check_int, check_real
+from .._data.weights import are_counts, check_sample_weight
 from .._memory import check_memory
 from .._runtime import resolve_threads
 from . import phases
@@ -18,8 +17,8 @@ LEAST_EPOCH_UPDATES = 50
 # A Boltzmann machine takes fewer rows than this as patterns to store, rather than as a sample.
 FEW_PATTERNS, ROWS_FOR_PATTERNS = 32, 10_000
 PATTERN_DECAY = 1e-4  # what "auto" gives them, and the couplings of hidden units
-# A fit need not match statistics better than this many rows could tell, or fewer of patterns.
-MOST_MATCHED_ROWS, MATCHED_PATTERNS = 20_000, 300
+# A fit matches the statistics as well as its own rows can tell, within these numbers of rows.
+FEWEST_MATCHED_ROWS, MOST_MATCHED_ROWS = 300, 20_000
 UNSEEN_COUNT = 0.5  # of a state that no row has
 
 
@@ -70,7 +69,7 @@ class Plan:
     sites: Sites
     rows: Any  # of the visible sites
     states: States  # the same, as the core holds them
-    weights: np.ndarray | None  # all above zero
+    weights: np.ndarray  # all above zero
     n_effective: float  # the independent rows that these are worth
     are_patterns: bool
     means: np.ndarray  # of all the units, never 0 or 1
@@ -80,7 +79,7 @@ class Plan:
     @property
     def n_matched(self) -> float:
         """The number of rows whose standard errors are the unit of a mismatch."""
-        return MATCHED_PATTERNS if self.are_patterns else min(self.n_effective, MOST_MATCHED_ROWS)
+        return float(np.clip(self.weights.sum(), FEWEST_MATCHED_ROWS, MOST_MATCHED_ROWS))
 
     @property
     def variances(self) -> np.ndarray:
@@ -97,81 +96,64 @@ class Plan:
         return math.ceil(LEAST_EPOCH_UPDATES / self.n_batches) * self.n_batches
 
 
-def make_plan(
-    arguments: Arguments,
-    sites: Sites,
-    rows: Any,
-    weights: np.ndarray | None,
-    n_effective: float | None = None,
-) -> Plan:
-    """Refuses what cannot be trained, and changes nothing. `n_effective` is that of a part of
-    another plan's rows."""
+def make_plan(arguments: Arguments, sites: Sites, rows: Any, sample_weight: Any) -> Plan:
+    """Refuses what cannot be trained, and changes nothing."""
     if arguments.algorithm == "exact":
         phases.check_enumerable(sites.n_sites)
     if arguments.is_by_site and sites.n_hidden:
         raise ValueError(
             f"algorithm='pseudo_likelihood' needs n_hidden=0, got n_hidden={sites.n_hidden}"
         )
-    check_footprint(arguments, sites)
-    if weights is not None and not weights.all():
+    weights = in_rows(check_sample_weight(sample_weight, rows.shape[0]), rows.shape[0])
+    check_footprint(arguments, sites, rows)
+    return plan_for(
+        arguments, sites, rows, weights, sites.are_binary and weights.sum() < FEW_PATTERNS
+    )
+
+
+def plan_for(
+    arguments: Arguments, sites: Sites, rows: Any, weights: np.ndarray, are_patterns: bool = False
+) -> Plan:
+    if not weights.all():
         rows, weights = rows[weights > 0], weights[weights > 0]
-    are_patterns = False
-    if n_effective is None:
-        n_effective = rows.shape[0] if weights is None else effective_rows(weights)
-        if are_patterns := sites.are_binary and n_effective < FEW_PATTERNS:
-            n_effective = ROWS_FOR_PATTERNS
-    if weights is not None and np.all(weights == 1):
-        weights = None
-    seen = np.concatenate([_means(sites, rows, weights), np.full(sites.n_hidden, 0.5)])
-    means = _without_zeros(sites, seen, UNSEEN_COUNT / max(n_effective, 2))
-    check_memory(
-        (64 + 4 * seen.sum()) * rows.shape[0], f"a list of the active units of {rows.shape[0]} rows"
-    )
-    return Plan(
-        arguments,
-        sites,
-        rows,
-        sites.states(rows),
-        weights,
-        n_effective,
-        are_patterns,
-        means,
-        means - seen,
-    )
+    states, n_effective = sites.states(rows), ROWS_FOR_PATTERNS if are_patterns else weights.sum()
+    seen = states.counts(weights) / weights.sum()
+    seen[sites.n_units - sites.n_hidden :] = 0.5
+    means = _without_zeros(sites, seen, UNSEEN_COUNT / np.clip(n_effective, 100, 1e7))
+    unseen = (means - seen).astype(np.float32)
+    return Plan(arguments, sites, rows, states, weights, n_effective, are_patterns, means, unseen)
 
 
-def check_footprint(arguments: Arguments, sites: Sites) -> None:
-    """A fit holds the couplings twice, two padded tables of their size, and four half tables."""
-    n, size = sites.n_units, sites.tile_size
-    padded = n * sites.n_tiles * -(-size // 8) * 8
-    n_bytes = (20 if sites.are_binary else 8) * n**2 + 8 * padded + 16 * sites.n_packed
+def in_rows(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
+    """Weights whose sum is the number of independent rows that they are worth.
+
+    Counts stand for repeated rows, and weights of up to 1 for parts of rows. Any others have no
+    scale, and are worth as many equal ones as would give a mean of the same precision.
+    """
+    if weights is None:
+        return np.ones(n_rows)
+    if are_counts(weights):
+        return weights / np.gcd.reduce(weights.astype(np.int64))
+    shares = weights / weights.max()
+    return weights if weights.max() == 1 else shares * (shares.sum() / np.sum(shares**2))
+
+
+def check_footprint(arguments: Arguments, sites: Sites, rows: Any) -> None:
+    """A fit holds the couplings twice, two padded tables of their size and four half tables, and
+    lists the active units of its rows and chains."""
+    n, n_rows = sites.n_units, rows.shape[0]
+    padded = n * sites.n_tiles * -(-sites.tile_size // 8) * 8
+    tables = (24 if sites.are_binary else 8) * n**2 + 8 * padded + 16 * sites.n_packed
+    lists = 4 * rows.size + 64 * n_rows + (40 * sites.n_sites + 100) * arguments.batch_size
     kind = "units" if sites.are_binary else f"sites with {sites.n_states} states"
     check_memory(
-        n_bytes + (40 * sites.n_sites + 100) * arguments.batch_size,
-        f"fitting {sites.n_sites} {kind}, with batch_size={arguments.batch_size},",
+        tables + lists,
+        f"a model of {sites.n_sites} {kind}, on {n_rows} rows with batch_size={arguments.batch_size},",
     )
-
-
-def effective_rows(weights: np.ndarray) -> float:
-    """Counts stand for repeated rows, and weights of up to 1 for parts of rows. Any others have no
-    scale, and are worth as many equal ones as would give a mean of the same precision."""
-    if weights.max() == 1 or np.all(weights == np.rint(weights)):
-        return float(weights.sum())
-    shares = weights / weights.max()
-    return float(shares.sum() ** 2 / np.sum(shares**2))
-
-
-def _means(sites: Sites, rows: Any, weights: np.ndarray | None) -> np.ndarray:
-    shares = np.ones(rows.shape[0]) if weights is None else weights / weights.max()
-    parts = gen_batches(len(shares), 1 + 2**20 // sites.n_sites)
-    if sites.are_binary and not sp.issparse(rows):
-        return sum(np.einsum("r,ru->u", shares[x], rows[x] > 0) for x in parts) / shares.sum()
-    return sum(shares[x] @ sites.active(rows[x]) for x in parts) / shares.sum()
 
 
 def _without_zeros(sites: Sites, means: np.ndarray, least: float) -> np.ndarray:
     """A state that was never seen is rare, and not impossible."""
-    least = max(least, 1e-7)
     if sites.are_binary:
         return np.clip(means, least, 1 - least)
     by_site = np.maximum(means, least).reshape(sites.n_sites, -1)
