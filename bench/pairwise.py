@@ -11,9 +11,8 @@ import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 
 import boltzcore as bc
-
-from ._harness import Task, compare, run_by_name
-from ._workloads import data_home, load_density, load_family
+from bench._harness import Task, compare, run_by_name
+from bench._workloads import data_home, load_density, load_family
 
 ALGORITHMS = "pcd", "pseudo_likelihood"
 
@@ -140,7 +139,7 @@ def glass():
         sides = {x.__name__: partial(recovery, x, *size) for x in (fit_machine, regress_each_spin)}
         ours, theirs = compare(sides, n_threads=1).values()
         yield (
-            f"{size[0]} samples at T = {size[1]}: error {ours.quality:.4f} in {ours.seconds:.3f} s; "
+            f"{size[0]} rows at T = {size[1]}: error {ours.quality:.4f} in {ours.seconds:.3f} s; "
             f"regressions {theirs.quality:.4f} in {theirs.seconds:.3f} s, "
             f"{theirs.seconds / ours.seconds:.1f} times as long"
         )
@@ -187,7 +186,7 @@ def thousand():
         _, seconds = timed(model.fit, rows[2000:])
         score, scoring = timed(model.score, rows[:2000])
         problems = model.diagnose(rows[:2000]).problems
-        yield f"{algorithm}: fit {seconds:.0f} s, likelihood {score:.2f} in {scoring:.0f} s, {problems}"
+        yield f"{algorithm}: fit {seconds:.0f} s, score {score:.2f} in {scoring:.0f} s, {problems}"
 
 
 def synthetic_family(n_sequences, n_sites, rng):

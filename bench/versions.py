@@ -11,6 +11,8 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from bench._harness import Task, compare, table
 
 NAMES = ["codes", "codes-10", "text", "pixels", "grey", "pipeline"]
@@ -27,9 +29,8 @@ def trained_parameters(name):
         from boltzcore import SoftmaxRBM
 
         model = SoftmaxRBM(group_sizes=21, n_iter=3, n_sweeps=1, random_state=0)
-        return training.parameters(
-            model.fit(np.eye(21, dtype=np.float32)[load_family()].reshape(-1, 53 * 21))
-        )
+        one_hot = np.eye(21, dtype=np.float32)[load_family()].reshape(-1, 53 * 21)
+        return training.parameters(model.fit(one_hot))
     return training.fit_boltzcore(load(training.WORKLOADS[name].data).X[:20_000], 500, 100)
 
 

@@ -13,6 +13,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # What `-m kernels` runs: the C++ against oracles and enumeration, and across thread counts.
 KERNEL_TESTS = [
+    "boltzmann/test_graph_kernels.py",
+    "datasets/test_sequence_weights.py",
     "encoder/*",
     "engine/*",
     "pairwise/test_spin_dynamics.py",

@@ -48,6 +48,7 @@ _ESTIMATORS = {
     "hopfield": bc.HopfieldNetwork(),
     "willshaw": bc.WillshawMemory(),
     "boltzmann": bc.BoltzmannMachine(2, n_updates=3),
+    "potts": bc.PottsModel(3, n_updates=3, batch_size=16, weight_decay=0.01),
 }
 NAMES = [*_ESTIMATORS, "ising"]
 RBM_FAMILY = [name for name, e in _ESTIMATORS.items() if "._models." in type(e).__module__]
@@ -84,6 +85,8 @@ def answers(model, rows=X):
         return {"energy": model.energy(rows)}
     if isinstance(model, bc.BoltzmannMachine):
         return {"log_likelihood": model.log_likelihood(rows[:3])}
+    if isinstance(model, bc.PottsModel):
+        return {"energy": model.energy(rows), "contact_scores": model.contact_scores()}
     methods = ("transform", "predict", "predict_proba", "free_energy", "reconstruct", "recall")
     found = {name: getattr(model, name)(rows) for name in methods if hasattr(model, name)}
     if hasattr(model, "inverse_transform"):
@@ -101,8 +104,8 @@ def draws(model):
     if hasattr(model, "impute"):
         missing = np.tile(np.arange(16) < 4, (3, 1))
         found["impute"] = model.impute(X[:3], missing, n_sweeps=2)
-    if hasattr(model, "pseudo_likelihood"):
-        found |= {"score_samples": model.score_samples(X), "score": model.pseudo_likelihood(X)}
+    methods = [name for name in ("score_samples", "pseudo_likelihood") if hasattr(model, name)]
+    found |= {name: getattr(model, name)(X) for name in methods}
     return found
 
 

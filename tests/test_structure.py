@@ -39,7 +39,7 @@ def test_imports_point_down_and_form_no_cycle():
     modules = {module_name(path): path for path in PACKAGE.rglob("*.py")}
     graph = {name: set(imports_of(path, modules)) - {name} for name, path in modules.items()}
     graphlib.TopologicalSorter(graph).prepare()
-    layers = ["_storage", "_data", "_engine", "_training", "_models", "integrations"]
+    layers = ["_storage", "_data", "_engine", "_training", "_boltzmann", "_models", "integrations"]
     height = {name: k for k, layer in enumerate(layers) for name in graph if f".{layer}" in name}
     for name in height:
         assert all(height.get(other, 0) <= height[name] for other in graph[name]), name
@@ -91,5 +91,5 @@ def test_nothing_outside_the_units_branches_on_their_type():
         r"|\b(Bernoulli|Gaussian|Softmax)[{>(]|sigmoid\(|softplus\("
     )
     for path in [*PACKAGE.rglob("*.py"), *CORE.glob("rbm/**/*.?pp"), *CORE.glob("bindings/*.?pp")]:
-        if not {"units", "upgrades.py", "_pairwise"} & set(path.parts):
+        if not {"units", "upgrades.py", "_pairwise", "_boltzmann"} & set(path.parts):
             assert not branch.search(path.read_text()), path

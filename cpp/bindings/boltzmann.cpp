@@ -151,6 +151,7 @@ void bind(py::module_ module) {
   py::class_<Graph>(module, "Graph", py::module_local())
       .def(py::init(&make_graph))
       .def("write", &write_graph)
+      .def("coupling_norm", &Graph::coupling_norm)
       .def("log_weights", &py_log_weights)
       .def("inputs", &py_unit_inputs)
       .def("sweep", &py_sweep, "chains"_a, "base"_a, "betas"_a, py::kw_only(), "free"_a, "weighs"_a,

@@ -78,6 +78,15 @@ double Graph::log_weight(const Active& active) const {
   return total;
 }
 
+double Graph::coupling_norm() const {
+  double total = 0;
+  for (int tile = 0; tile < sites.n_tiles(); ++tile) {
+    const DenseView slab = couplings[tile];
+    for (int u = 0; u < sites.n_units(); ++u) total += dot(slab[u], slab[u], sites.width());
+  }
+  return std::sqrt(total / 2);
+}
+
 void log_weights(const Context& context, const Graph& graph, const States& states, double* out) {
   const double work = 2 * states.size() * states.mean_active() * states.mean_active();
   parallel_for(context, states.size(), work,

@@ -46,6 +46,9 @@ struct Graph {
 
   double log_weight(const Active& active) const;
 
+  // The root of the couplings' sum of squares, each pair counted once.
+  double coupling_norm() const;
+
   // The cycles that the inputs of all the tiles take for one of these states.
   double work(const States& states) const {
     return (states.mean_active() + 20) * sites.n_tiles() * sites.width() / kLanes;

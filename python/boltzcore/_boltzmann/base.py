@@ -57,13 +57,13 @@ class FullyConnected(Saveable, BaseEstimator):
         """The ends of independent chains, in the data's coding: shape (n_samples, n_features).
 
         Each chain is annealed from independent sites over the first half of its sweeps. Chains that
-        do not mix give a ``ConvergenceWarning``, unless the fit found that as many sweeps suffice.
+        do not mix, or that miss a mode, give a ``ConvergenceWarning``.
         """
         graph, n_samples = self._graph(), check_int("n_samples", n_samples)
         check_memory(18 * n_samples * graph.sites.n_sites, f"n_samples={n_samples}")
         n_sweeps, rng = check_int("n_sweeps", n_sweeps), self._fresh(random_state)
-        (codes, log_z), learned = sampling.draw(graph, n_samples, n_sweeps, rng), self._learned
-        if not learned or not 0 < learned.checked_sweeps <= n_sweeps:
+        (codes, log_z), learned = sampling.draw(graph, n_samples, n_sweeps, rng), self._fit
+        if not (learned and n_sweeps >= sampling.N_SWEEPS and learned.vouches_for(graph)):
             sampling.check_samples(graph, codes, log_z, learned and learned.typical, n_sweeps, rng)
         return self._as_data(codes[:, : graph.sites.n_visible])
 
@@ -117,7 +117,7 @@ class FullyConnected(Saveable, BaseEstimator):
         runs, steps = check_int("n_runs", n_runs, 2), check_int("n_temperatures", n_temperatures, 2)
         if method == "reverse_ais" and X is None:
             raise ValueError("method='reverse_ais' needs X, the rows that its runs start from")
-        starts = (self._learned and self._learned.typical) if X is None else self._rows(X)
+        starts = (self._fit and self._fit.typical) if X is None else self._rows(X)
         if method == "exact" or (method == "auto" and self._is_enumerable(graph)):
             return LogPartition(self._enumerated(graph) + self._offset(), 0.0)
         rng = self._fixed() if random_state is None else self._fresh(random_state)
@@ -168,12 +168,16 @@ class FullyConnected(Saveable, BaseEstimator):
     def _log_marginals(self, graph: Graph, rows: Any) -> np.ndarray:
         return graph.log_weights(rows)
 
+    @property
+    def _fit(self) -> Learned | None:
+        """What the fit left, unless parameters of another size have been assigned since."""
+        learned = self._learned
+        return learned if learned and len(learned.base) == self._sites.n_units else None
+
     def _graph(self) -> Graph:
         """Users may have assigned the parameters, so each call checks them."""
         check_is_fitted(self)
-        sites, learned, n_threads = self._sites, self._learned, resolve_threads(self.n_threads)
-        if learned and len(learned.base) != sites.n_units:
-            learned = self._learned = None
+        sites, learned, n_threads = self._sites, self._fit, resolve_threads(self.n_threads)
         base = learned.base if learned else np.zeros(sites.n_units)
         try:
             return Graph(sites, self._parameters(), base, n_threads)
@@ -181,8 +185,8 @@ class FullyConnected(Saveable, BaseEstimator):
             raise ValueError(f"{self._parameter_names} are not valid: {error}") from None
 
     def _fresh(self, random_state: Seed) -> np.random.Generator:
-        self._streams = self._streams or Streams(resolve_seed(self.random_state))
-        return np.random.default_rng(self._streams.fresh(random_state))
+        seed_of = self._streams.fresh if self._streams else resolve_seed
+        return np.random.default_rng(seed_of(random_state))
 
     def _fixed(self) -> np.random.Generator:
         """For scores, which are the same at every call."""
@@ -199,13 +203,12 @@ class FullyConnected(Saveable, BaseEstimator):
 
     def _state(self) -> State:
         assert self._streams
-        learned = self._learned and self._learned.state()
+        learned = self._fit and self._fit.state()
         unfinished = self._unfinished and asdict(self._unfinished)
         return super()._state() | self._streams.state() | {"fit": learned, "unfinished": unfinished}
 
-    def _restore(
-        self, *, seed: int, n_draws: int, fit: State | None, unfinished: State | None, **state: Any
-    ) -> None:
+    def _restore(self, **state: Any) -> None:
+        seed, n_draws, fit, unfinished = map(state.pop, ("seed", "n_draws", "fit", "unfinished"))
         super()._restore(**state)
         self._streams = Streams.from_state(seed, n_draws)
         self._learned = None if fit is None else Learned.from_state(self._sites, **fit)

@@ -12,7 +12,7 @@ from tqdm.auto import tqdm
 from . import schedule
 from .epoch import train_epoch
 from .graph import Graph
-from .plan import PATTERN_DECAY, Plan, make_plan
+from .plan import PATTERN_DECAY, Plan, plan_for
 from .scores import pseudo_likelihood
 from .training import first_parameters, new_training
 
@@ -66,42 +66,41 @@ class _Trials:
             batch_size=BATCH_SIZE,
         )
         sites = plan.sites._replace(n_sites=plan.sites.n_visible, n_hidden=0)
-        n_effective = (
-            plan.n_effective
-            * kept.sum()
-            / (plan.rows.shape[0] if plan.weights is None else plan.weights.sum())
-        )
-        self.plan, self.rng = make_plan(arguments, sites, plan.rows, kept, n_effective), rng
+        self.plan, self.rng = plan_for(arguments, sites, plan.rows, kept), rng
         self.rows, self.weights = plan.rows[held > 0], held[held > 0] / held.sum()
         parameters = first_parameters(self.plan, rng)
         self.graph = Graph(sites, parameters, parameters.fields, arguments.n_threads)
         self.training = new_training(self.plan, rng)
 
-    def score(self) -> float:
-        return float(self.weights @ pseudo_likelihood(self.graph, self.rows, self.rng))
+    def scores(self) -> np.ndarray:
+        """Of the held-out rows."""
+        return pseudo_likelihood(self.graph, self.rows, self.rng)
 
     def train(self, precision: float) -> None:
         plan, training = replace(self.plan, decay=precision / self.plan.n_effective), self.training
-        training.settling, training.rate_boost, history = None, 1.0, list[float]()
-        while not training.settling and len(history) < MOST_EPOCHS:
-            history.append(train_epoch(plan, training, self.graph, self.rng))
-            schedule.follow(plan, training, history, ())
+        training.settling, training.rate_boost = None, 1.0
+        mismatches, norms = list[float](), list[float]()
+        while not training.settling and len(norms) < MOST_EPOCHS:
+            mismatches.append(train_epoch(plan, training, self.graph, self.rng))
+            norms.append(self.graph.core.coupling_norm())
+            schedule.follow(plan, training, mismatches, norms)
         training.settle_over(plan.epoch_updates)
         train_epoch(plan, training, self.graph, self.rng)
 
 
 def _search(trials: _Trials) -> float:
-    """Walk to the best level of a grid, and take the highest precision that is nearly as good."""
-    independent, scores = trials.score(), dict[int, float]()
+    """Walk to the best level of a grid, and take the highest precision that is nearly as good:
+    within the tolerance, or within a standard error."""
+    independent, scores = trials.weights @ trials.scores(), dict[int, np.ndarray]()
     highest = max(1, int(np.log(trials.plan.n_effective / FIRST_PRECISION) / np.log(FACTOR)))
     bar = tqdm(desc="Weight decay", unit=" trials", disable=not trials.plan.arguments.verbose)
 
     def score(level: int) -> float:
         if level not in scores:
             trials.train(FIRST_PRECISION * FACTOR**level)
-            scores[level] = trials.score()
+            scores[level] = trials.scores()
             bar.update()
-        return scores[level]
+        return float(trials.weights @ scores[level])
 
     with bar:
         best = 0
@@ -112,5 +111,7 @@ def _search(trials: _Trials) -> float:
         parabola = np.polyfit(around, [score(level) for level in around], 2)
     levels = np.linspace(around[0], around[-1], 41)
     curve = np.polyval(parabola, levels)
-    is_as_good = curve >= curve.max() - TOLERANCE * abs(curve.max() - independent)
+    losses = scores[around[1]] - scores[around[2]]
+    chance = np.linalg.norm(trials.weights * (losses - trials.weights @ losses))
+    is_as_good = curve >= curve.max() - max(TOLERANCE * (curve.max() - independent), float(chance))
     return float(FIRST_PRECISION * FACTOR ** levels[is_as_good].max())

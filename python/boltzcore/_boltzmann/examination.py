@@ -6,11 +6,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._data.weights import resample
-from .._diagnosis.likeness import MOST_ROWS, Likeness, rows_to_compare
+from .._diagnosis.likeness import FEWEST_ROWS, MOST_ROWS, Likeness, rows_to_compare
 from .._diagnosis.report import COPIES, STUCK, Diagnosis, Figure, report
 from .._engine import mixing
 from . import partition, sampling
 from .graph import Graph
+from .plan import in_rows
 from .scores import pseudo_likelihood
 from .sites import Sites
 
@@ -24,14 +25,11 @@ N_SCORED_ROWS = 200
 
 
 def chosen_rows(rows: Any, weights: np.ndarray | None, rng: np.random.Generator) -> Any:
-    """As many as a comparison needs, in random order.
-
-    Each is kept with a chance in proportion to its weight, as copies would seem to be neighbours.
-    """
+    """As many as a comparison needs, in random order, drawn by their weights."""
     if weights is None:
         return rows[rows_to_compare(rows, rng)]
-    order, n = rng.permutation(len(weights)), weights.sum() / weights.max()
-    drawn = resample(weights[order], int(min(MOST_ROWS, n) if n >= 100 else 100), rng)
+    order, n = rng.permutation(len(weights)), in_rows(weights, len(weights)).sum()
+    drawn = resample(weights[order], int(np.clip(n, FEWEST_ROWS, MOST_ROWS)), rng)
     return rows[rng.permutation(order[drawn])]
 
 

@@ -80,19 +80,17 @@ class FullFit:
         return np.random.default_rng(self.model._streams.fixed(*use))
 
     def _train(self, epoch: int) -> None:
-        """The model takes an epoch's parameters at its end, so Ctrl-C leaves the last whole ones."""
+        """The model takes the parameters at the epoch's end, so Ctrl-C leaves the last ones."""
         model, learned, began = self.model, self.model._learned, time.perf_counter()
         plan, training = replace(self.plan, decay=learned.weight_decay), learned.training
         graph = Graph(plan.sites, model._parameters(), learned.base, plan.arguments.n_threads)
         rng = self._rng(streams.STEPS, epoch)
         found = train_epoch(plan, training, graph, rng)
-        parameters = graph.parameters()
-        model._set_parameters(plan.sites, parameters, self.off)
+        model._set_parameters(plan.sites, graph.parameters(), self.off)
         learned.n_updates = training.n_updates
         if training.has_settled:
             found = _conclude(plan, learned, training, graph, found, rng)
-        squares = np.einsum("uv,uv->u", parameters.couplings, parameters.couplings)
-        norm, history = np.sqrt(squares.sum(dtype=float) / 2), learned.history
+        norm, history = graph.core.coupling_norm(), learned.history
         learned.record(mismatch=found, coupling_norm=norm, seconds=time.perf_counter() - began)
         if not training.settling:
             schedule.follow(plan, training, history["mismatch"], history["coupling_norm"])
@@ -106,7 +104,7 @@ def _conclude(
     found: float,
     rng: np.random.Generator,
 ) -> float:
-    """Check a model that has settled, and plan a refinement or end the fit. Returns its mismatch."""
+    """Check a model that has settled, and refine it or end the fit. Returns its mismatch."""
     has_chains = not plan.arguments.is_by_site
     verdict = schedule.check(plan, training, graph, rng) if has_chains else schedule.Verdict(found)
     schedule.refine(plan, training, verdict)

@@ -1,11 +1,13 @@
 """What a fitted model holds beside its parameters."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from .._checks import check_int, check_real
 from .._storage.state import State, check_array
+from .graph import Graph
 from .sites import Sites
 from .training import Training
 
@@ -17,13 +19,20 @@ class Learned:
     n_updates: int = 0
     history: dict[str, np.ndarray] = field(default_factory=dict)
     typical: np.ndarray | None = None  # the ends of chains that started from rows
-    checked_sweeps: int = 0  # with which new samples matched the data; 0 if none did
+    checked: float | None = None  # the signature of the parameters, if their samples matched
     training: Training | None = None  # until the fit ends
 
     def record(self, **figures: float) -> None:
         """Add an epoch's figures to the history."""
         for name, value in figures.items():
             self.history[name] = np.append(self.history.get(name, []), value)
+
+    def signature(self, graph: Graph) -> float:
+        """A number that an edit of the parameters would change."""
+        return float(graph.log_weights(self.typical).sum())
+
+    def vouches_for(self, graph: Graph) -> bool:
+        return self.checked is not None and math.isclose(self.checked, self.signature(graph))
 
     def latest(self) -> dict[str, float]:
         return {"mismatch": self.history["mismatch"][-1]}
@@ -35,7 +44,7 @@ class Learned:
             "n_updates_": self.n_updates,
             "history_": self.history,
             "typical": self.typical,
-            "checked_sweeps": self.checked_sweeps,
+            "checked": self.checked,
             "training": self.training and self.training.state(),
         }
 
@@ -49,7 +58,7 @@ class Learned:
         n_updates_: int,
         history_: State,
         typical: np.ndarray | None,
-        checked_sweeps: int,
+        checked: float | None,
         training: State | None,
     ) -> "Learned":
         if typical is not None:
@@ -60,6 +69,6 @@ class Learned:
             check_int("n_updates_", n_updates_, 0),
             dict(history_),
             typical,
-            check_int("checked_sweeps", checked_sweeps, 0),
+            None if checked is None else check_real("checked", checked),
             None if training is None else Training.from_state(sites, **training),
         )

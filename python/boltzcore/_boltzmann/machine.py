@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from .._checks import check_choice, check_int
 from .._data.matrix import MatrixLike
-from .._data.weights import check_sample_weight
 from .._guard import changes, reads
 from .._pairwise.inputs import check_features, check_rows, check_values
 from .._pairwise.ising import IsingModel
@@ -54,11 +53,11 @@ class BoltzmannMachine(FullyConnected):
     n_sweeps : int
         Gibbs sweeps or mean-field steps in each phase.
     anneal_from : float
-        The temperature at which each Gibbs phase starts. It falls to 1 over the first half of the
-        sweeps, so 1 means no annealing.
+        The temperature of the weights when each Gibbs phase starts. It falls to 1 over the first
+        half of the sweeps, so 1 means no annealing.
     weight_decay : float or "auto"
-        On the weights of 0/1 units. "auto" chooses the decay under which the rows are likeliest,
-        and 1e-4 for hidden units. Fewer than 32 rows are patterns to store, and get 1e-4 too.
+        On the weights of 0/1 units. "auto" tries several on held-out rows, and gives those of
+        hidden units 1e-4. Fewer than 32 rows are patterns to store, and get 1e-4 too.
     n_threads : int, optional
     random_state : int, RandomState or Generator, optional
     verbose : int
@@ -73,7 +72,7 @@ class BoltzmannMachine(FullyConnected):
     n_updates_ : int
     weight_decay_ : float
     history_ : dict of arrays
-        "mismatch", "weight_decay" and "seconds", for each epoch.
+        "mismatch", "coupling_norm" and "seconds", for each epoch.
 
     Examples
     --------
@@ -138,7 +137,7 @@ class BoltzmannMachine(FullyConnected):
         arguments = check_arguments(self, self._algorithm(), self.anneal_from)
         n_hidden, (rows, off) = check_int("n_hidden", self.n_hidden, 0), check_binary(X)
         sites = Sites(rows.shape[1] + n_hidden, n_hidden=n_hidden)
-        plan = make_plan(arguments, sites, rows, check_sample_weight(sample_weight, rows.shape[0]))
+        plan = make_plan(arguments, sites, rows, sample_weight)
         run_fit(self, FullFit(self, plan, X, off), callback, checkpoint)
         return self
 
@@ -175,7 +174,7 @@ class BoltzmannMachine(FullyConnected):
 
     @reads
     def to_ising(self) -> IsingModel:
-        """The same distribution at temperature 1, over spins of -1 and 1. Hidden units come last."""
+        """The same distribution over spins of -1 and 1, at temperature 1. Hidden ones are last."""
         self._graph()
         return IsingModel(*_for_spins(self._parameters()))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .plan import Plan
 
-N_LEVELS = 64  # of variance
+STEPS = 4  # levels of variance, for each factor of e
 
 
 def mismatch(plan: Plan, first: np.ndarray, second: np.ndarray) -> float:
@@ -31,7 +31,7 @@ def mismatch(plan: Plan, first: np.ndarray, second: np.ndarray) -> float:
 
 def _n_determined(plan: Plan) -> float:
     """Of the couplings. Units of nearly the same variance count together."""
-    counts, edges = np.histogram(np.log(plan.variances), N_LEVELS)
-    levels = np.exp((edges[1:] + edges[:-1]) / 2)
+    steps, counts = np.unique(np.rint(STEPS * np.log(plan.variances)), return_counts=True)
+    levels = np.exp(steps / STEPS)
     h = np.outer(levels, levels)
     return float(counts @ (h / (h + plan.decay)) @ counts * (1 - 1 / plan.sites.n_sites) / 2)

@@ -96,7 +96,7 @@ def conditional_means(
         units = np.flatnonzero(free[group[0]])
         inner = weights[np.ix_(units, units)]
         inputs = biases[units] + rows[group] @ weights[: rows.shape[1], units]
-        means[np.ix_(group, units)] = (
+        means[np.ix_(np.array(group), units)] = (
             exact(inner, inputs).means
             if algorithm == "exact"
             else mean_field(inner, inputs, np.full(inputs.shape, 0.5), n_steps)

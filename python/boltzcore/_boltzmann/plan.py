@@ -116,7 +116,8 @@ def plan_for(
 ) -> Plan:
     if not weights.all():
         rows, weights = rows[weights > 0], weights[weights > 0]
-    states, n_effective = sites.states(rows), ROWS_FOR_PATTERNS if are_patterns else weights.sum()
+    states = sites.states(rows)
+    n_effective = ROWS_FOR_PATTERNS if are_patterns else float(weights.sum())
     seen = states.counts(weights) / weights.sum()
     seen[sites.n_units - sites.n_hidden :] = 0.5
     means = _without_zeros(sites, seen, UNSEEN_COUNT / np.clip(n_effective, 100, 1e7))
@@ -146,10 +147,8 @@ def check_footprint(arguments: Arguments, sites: Sites, rows: Any) -> None:
     tables = (24 if sites.are_binary else 8) * n**2 + 8 * padded + 16 * sites.n_packed
     lists = 4 * rows.size + 64 * n_rows + (40 * sites.n_sites + 100) * arguments.batch_size
     kind = "units" if sites.are_binary else f"sites with {sites.n_states} states"
-    check_memory(
-        tables + lists,
-        f"a model of {sites.n_sites} {kind}, on {n_rows} rows with batch_size={arguments.batch_size},",
-    )
+    rest = f"on {n_rows} rows with batch_size={arguments.batch_size}"
+    check_memory(tables + lists, f"a model of {sites.n_sites} {kind}, {rest},")
 
 
 def _without_zeros(sites: Sites, means: np.ndarray, least: float) -> np.ndarray:

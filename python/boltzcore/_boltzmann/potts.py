@@ -7,7 +7,6 @@ from sklearn.utils.validation import validate_data
 
 from .._checks import check_choice, check_int
 from .._data.matrix import MatrixLike
-from .._data.weights import check_sample_weight
 from .._guard import changes, reads
 from .._pairwise.inputs import dense_rows
 from .._runtime import Seed
@@ -53,7 +52,7 @@ class PottsModel(FullyConnected):
         Gibbs sweeps of the chains in each step.
     weight_decay : float or "auto"
         The mean log-likelihood loses this times half the sum of the squared couplings, each pair
-        counted once. "auto" chooses the decay under which the rows are likeliest.
+        counted once. "auto" tries several on held-out rows.
     n_threads : int, optional
     random_state : int, RandomState or Generator, optional
     verbose : int
@@ -67,7 +66,7 @@ class PottsModel(FullyConnected):
     n_updates_ : int
     weight_decay_ : float
     history_ : dict of arrays
-        "mismatch", "weight_decay" and "seconds", for each epoch.
+        "mismatch", "coupling_norm" and "seconds", for each epoch.
 
     Examples
     --------
@@ -124,7 +123,7 @@ class PottsModel(FullyConnected):
         n_states = None if self.n_states is None else check_int("n_states", self.n_states, 2)
         rows = check_codes(dense_rows(X, "X"), "X", n_states)
         sites = Sites(rows.shape[1], n_states or max(2, int(rows.max()) + 1))
-        plan = make_plan(arguments, sites, rows, check_sample_weight(sample_weight, len(rows)))
+        plan = make_plan(arguments, sites, rows, sample_weight)
         run_fit(self, FullFit(self, plan, X), callback, checkpoint)
         return self
 
@@ -174,8 +173,8 @@ class PottsModel(FullyConnected):
         shape = np.shape(self.fields_)
         if len(shape) != 2 or np.shape(self.couplings_) != shape * 2 or shape[1] < 2:
             raise ValueError(
-                "couplings_ and fields_ must have shapes (n_sites, n_states, n_sites, n_states) and "
-                f"(n_sites, n_states), got {np.shape(self.couplings_)} and {shape}"
+                "couplings_ and fields_ must have shapes (n_sites, n_states, n_sites, n_states) "
+                f"and (n_sites, n_states), got {np.shape(self.couplings_)} and {shape}"
             )
         return Sites(*shape)
 

@@ -16,7 +16,7 @@ MOST_STATES = 2**15 - 1
 def check_binary(X: MatrixLike, off: int | None = None) -> tuple[Any, int]:
     """The rows, and the value of a unit that is off. `off` is that of a fitted model."""
     rows = check_rows(X, "X")
-    requirement = f"be binary: {' or '.join(CODINGS.values())}"
+    requirement = "be binary: all 0 and 1, or all -1 and 1"
     if off is None:
         off = -1 if _core.statistics.value_range(view(rows), 1)[0] < 0 else 0
     else:

@@ -24,7 +24,7 @@ from .training import Training
 # Mismatches: at which the rate may fall, at which a fit is done, and above which it warns.
 CALM, MATCHED, DOUBTFUL = 0.25, 1.0, 3.0
 MOST_GROWTH = 1.05  # of the couplings' norm, over the last third of the epochs
-SLOW, MOST_BOOST = 1 / 3, 8.0  # an epoch that leaves more of the mismatch doubles the rate
+SLOW, MOST_BOOST = 1 / 3, 16.0  # an epoch that leaves more of the mismatch doubles the rate
 MOST_STEADY_UPDATES, MOST_STEADY_EPOCHS = 3000, 30  # whichever is more
 SETTLING_SHARE, LEAST_SETTLING_EPOCHS = 0.5, 4
 MOST_REFINEMENTS = 4  # the last only to avoid a warning
@@ -44,17 +44,15 @@ def follow(
 ) -> None:
     """After an epoch at the steady rate, given the figures of each so far.
 
-    Chains swing, which hides a slow drift from the mismatch. The couplings' norm shows it.
+    Swings hide a slow drift from the mismatch, and the couplings' norm shows it.
     """
     n_epochs, last = len(mismatches), mismatches[-1]
     if n_epochs < 2:
         return
-    is_calm = last < CALM
-    if not plan.arguments.is_by_site:
-        is_calm &= norms[-1] <= MOST_GROWTH * norms[(2 * n_epochs) // 3 - 1]
-    if is_calm or n_epochs >= _most_steady_epochs(plan):
+    is_calm, drifts = last < CALM, norms[-1] > MOST_GROWTH * norms[-1 - max(1, n_epochs // 3)]
+    if (is_calm and not drifts) or n_epochs >= _most_steady_epochs(plan):
         training.settle_over(_settling_epochs(n_epochs) * plan.epoch_updates)
-    elif plan.arguments.is_by_site and last > SLOW * mismatches[-2]:
+    elif plan.arguments.is_by_site and (last > SLOW * mismatches[-2] or (is_calm and n_epochs > 2)):
         training.rate_boost = min(MOST_BOOST, 2 * training.rate_boost)
 
 

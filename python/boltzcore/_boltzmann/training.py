@@ -12,6 +12,7 @@ from .plan import Plan
 from .sites import Sites
 
 FIRST_RATE_SHARE = 0.1  # since the first steps of Adam are its longest
+SHORT_FIT, MOST_SHORT_BOOST = 800, 4.0  # fewer updates than that take longer steps
 
 
 @dataclass(eq=False)
@@ -25,7 +26,7 @@ class Training:
     n_iter: int = 0  # epochs
     n_updates: int = 0
     rate_share: float = FIRST_RATE_SHARE  # of an automatic rate, which the trust region allows
-    rate_boost: float = 1.0  # of that rate, for pseudo-likelihood that gains slowly
+    rate_boost: float = 1.0  # of that rate, where it would gain too slowly
     # The first and the end of the updates that bring the rate to 0, once they are known.
     settling: tuple[int, int] | None = None
     n_refinements: int = 0  # settlings after the first
@@ -71,12 +72,11 @@ def new_training(plan: Plan, rng: np.random.Generator) -> Training:
         chains = np.transpose(
             [np.searchsorted(*pair) for pair in zip(bounds, uniforms.T, strict=True)]
         )
-    training = Training(
-        chains.astype(np.int16, order="C"),
-        *(np.zeros(sites.n_packed, np.float32) for _ in range(3)),
-    )
+    mean, square, last = (np.zeros(sites.n_packed, np.float32) for _ in range(3))
+    training = Training(chains.astype(np.int16, order="C"), mean, square, last)
     if arguments.n_updates:
         training.settle_over(arguments.n_updates)
+        training.rate_boost = min(MOST_SHORT_BOOST, max(1.0, SHORT_FIT / arguments.n_updates))
     return training
 
 

@@ -12,7 +12,8 @@ from .._data.features import check_same_features
 from .._data.matrix import Matrix, MatrixLike, check_matrix, view
 from .._diagnosis.report import Diagnosis
 from .._engine import holes, inference, sampling
-from .._engine.likelihood import LogPartition, log_partition
+from .._engine.estimates import LogPartition
+from .._engine.likelihood import log_partition
 from .._engine.network import Network
 from .._engine.parameters import VISIBLE_BIAS, WEIGHTS, check_parameters
 from .._engine.rows import Rows
