@@ -124,9 +124,9 @@ void add_gradient(Ascent& ascent, py::handle pairs, py::handle fields) {
 }
 
 void take_step(Ascent& ascent, int64_t number, float rate, float field_rate, float decay,
-               float hidden_decay, int n_visible, int n_threads) {
+               int n_threads) {
   require(number > 0, "steps count from 1");
-  const StepSizes sizes{number, rate, field_rate, decay, hidden_decay, n_visible};
+  const StepSizes sizes{number, rate, field_rate, decay};
   run(n_threads, [&](const Context& context) { ascent.step(context, sizes); });
 }
 
@@ -163,7 +163,7 @@ void bind(py::module_ module) {
            "n_threads"_a)
       .def("add_gradient", &add_gradient)
       .def("step", &take_step, "number"_a, py::kw_only(), "rate"_a, "field_rate"_a, "decay"_a,
-           "hidden_decay"_a, "n_visible"_a, "n_threads"_a);
+           "n_threads"_a);
   module.def("count_neighbours", &py_count_neighbours);
 }
 

@@ -149,11 +149,10 @@ void Ascent::step_couplings(int i, int j, StepSizes sizes, float* square) {
   if (i == j) std::fill_n(square, size * size, 0);
   for (int a = 0; a < n_rows; ++a) {
     const float centre_u = tile_centre_[i][a], signal_u = signal_sums_[i][a];
-    const float decay = first_u + a < sizes.n_visible ? sizes.decay : sizes.hidden_decay;
     float* __restrict gradient = square + a * size;
     for (int b = 0, n = i == j ? a : size; b < n; ++b) {
       const float shift = centre_u * signal_v[b] + centre_v[b] * signal_u;
-      gradient[b] = (sums[a][b] + swapped[b][a] - shift) / 2 - decay * couplings[a][b];
+      gradient[b] = (sums[a][b] + swapped[b][a] - shift) / 2 - sizes.decay * couplings[a][b];
     }
   }
   const int64_t first = (int64_t(i) * (i + 1) / 2 + j) * size * size;

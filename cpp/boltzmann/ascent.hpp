@@ -34,9 +34,7 @@ struct GradientRecord {
 
 struct StepSizes {
   int64_t number;  // from 1
-  float rate, field_rate;
-  float decay, hidden_decay;  // of couplings between the first n_visible units, and of the rest
-  int n_visible;
+  float rate, field_rate, decay;
 };
 
 class Ascent {

@@ -1,5 +1,6 @@
 #include "boltzmann/graph.hpp"
 
+#include <cmath>
 #include <stdexcept>
 
 namespace boltz::boltzmann {

@@ -187,9 +187,26 @@ def test_a_mode_that_annealing_misses_is_reported():
         assert model.log_partition(n_temperatures=100).value == pytest.approx(111, abs=0.1)
 
 
-def test_chains_that_do_not_mix_are_reported_once_a_checked_model_is_edited():
-    model = BoltzmannMachine(random_state=0).fit(np.random.default_rng(0).random((500, 8)) < 0.5)
-    assert model._learned.vouches_for(model._graph())
-    model.weights_, model.biases_ = 8 * (1 - np.eye(8)), np.full(8, -28.0)
-    with pytest.warns(ConvergenceWarning, match="remember their place"):
-        model.sample(100)
+@pytest.mark.filterwarnings("error")
+def test_modes_that_no_chain_crosses_get_their_weights():
+    rng = np.random.default_rng(0)
+    centres, shares = rng.integers(0, 2, (3, 20)), np.array([0.7, 0.2, 0.1])
+    X = centres[rng.choice(3, 2000, p=shares)] ^ (rng.random((2000, 20)) < 0.01)
+    model = BoltzmannMachine(random_state=0).fit(X)
+    states = phases.all_states(20)
+    means = np.exp(model.log_likelihood(states)) @ states
+    assert np.abs(means - X.mean(axis=0)).max() < 0.1
+    assert np.abs(model.sample(4000).mean(axis=0) - means).max() < 0.05
+    imputed = model.impute(np.full((16, 20), np.nan), n_sweeps=1000)
+    assert np.abs(imputed.mean(axis=0) - means).max() < 0.05
+
+
+def test_hidden_units_learn_parity_from_repeated_rows():
+    assert BoltzmannMachine(4, random_state=0).fit(np.tile(PARITY, (10, 1))).score(PARITY) > -1.7
+
+
+def test_rows_that_share_nothing_are_stored_with_a_warning():
+    patterns, holes = np.random.default_rng(1).integers(0, 2, (40, 64)), np.arange(64) < 16
+    with pytest.warns(UserWarning, match="stored as patterns"):
+        model = BoltzmannMachine(n_updates=300, random_state=0).fit(patterns)
+    assert np.mean(model.impute(patterns, np.tile(holes, (40, 1))).round() == patterns) > 0.99

@@ -137,8 +137,7 @@ def test_a_step_matches_numpy(sites):
     graph, record = oracle.graph_of(sites, parameters), np.zeros((3, sites.n_packed), "f")
     ascent = _core.boltzmann.Ascent(graph.core, centre, *record)
     ascent.add_states(sites.states(codes), observed=0.7, predicted=0.4, n_threads=2)
-    decays = {"decay": 0.1, "hidden_decay": 9, "n_visible": sites.n_units}
-    ascent.step(1, rate=0.01, field_rate=0.03, **decays, n_threads=2)
+    ascent.step(1, rate=0.01, field_rate=0.03, decay=0.1, n_threads=2)
     found = unpacked(sites, record[2])
     for own, expected in zip(found, gradient, strict=True):
         assert_allclose(own, expected, atol=2e-6)

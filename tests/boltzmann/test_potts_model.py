@@ -198,3 +198,29 @@ def test_the_kunitz_family_gives_its_contacts(data_home):
     i, j, angstroms = np.loadtxt(data_home / "protein/PF00014.distances.txt").T
     order = np.argsort(-scores[i.astype(int) - 1, j.astype(int) - 1])
     assert np.mean(angstroms[order[np.abs(i - j)[order] >= 5][:53]] < 8) >= 0.92
+
+
+def test_counts_stand_for_repeated_rows_and_probabilities_are_questioned():
+    rows, model = np.array([[0, 0], [1, 1], [2, 2]]), bc.PottsModel(random_state=0)
+    assert model.fit(rows, sample_weight=[500] * 3).score(rows) > np.log(0.98 / 3)
+    with pytest.warns(UserWarning, match="stands for only 3 of them.*pass counts"):
+        model.fit(rows, sample_weight=[1 / 3] * 3)
+
+
+def test_a_mode_that_annealing_misses_is_reported_by_each_method():
+    model = bc.PottsModel()
+    model.couplings_, model.fields_ = np.zeros((40, 21, 40, 21)), np.zeros((40, 21))
+    model.couplings_[:, 0, :, 0], model.fields_[:, 0] = 0.3 * (1 - np.eye(40)), -2
+    with pytest.warns(ConvergenceWarning, match="one state alone"):
+        assert model.log_partition(n_temperatures=100).value == pytest.approx(154, abs=0.1)
+    with pytest.warns(ConvergenceWarning, match="a mode that its samples miss"):
+        model.sample(1, n_sweeps=100)
+    with pytest.warns(ConvergenceWarning, match="imputations of 1 rows are doubtful"):
+        model.impute([[0] + [np.nan] * 39])
+
+
+def test_parameters_of_another_shape_replace_a_fit(tmp_path):
+    model, other = bc.PottsModel(random_state=0).fit(ROWS), Sites(3, 4)
+    vars(model).update(vars(given(other, oracle.random_parameters(other))))
+    model.save(tmp_path / "model")
+    assert bc.load(tmp_path / "model").sample(2).shape == (2, 3)

@@ -109,7 +109,7 @@ def test_default_gaussian_samples_have_the_moments_of_a_real_table():
 
 
 @pytest.mark.parametrize(
-    "name", sorted({*every.RBM_FAMILY, "boltzmann"} - {"recommender", "imputer"})
+    "name", sorted({*every.RBM_FAMILY, "boltzmann", "potts"} - {"recommender", "imputer"})
 )
 def test_every_model_that_samples_has_a_repeatable_diagnosis(name):
     model = every.fitted(name)

@@ -54,18 +54,17 @@ class FullyConnected(Saveable, BaseEstimator):
     def sample(
         self, n_samples: int, *, n_sweeps: int = sampling.N_SWEEPS, random_state: Seed = None
     ) -> np.ndarray:
-        """The ends of independent chains, in the data's coding: shape (n_samples, n_features).
+        """The ends of new chains, in the data's coding: shape (n_samples, n_features).
 
-        Each chain is annealed from independent sites over the first half of its sweeps. Chains that
-        do not mix, or that miss a mode, give a ``ConvergenceWarning``.
+        The chains are annealed from independent sites over the first half of their sweeps, and
+        then resampled by their weights. Doubtful samples come with a ``ConvergenceWarning``.
         """
         graph, n_samples = self._graph(), check_int("n_samples", n_samples)
         check_memory(18 * n_samples * graph.sites.n_sites, f"n_samples={n_samples}")
         n_sweeps, rng = check_int("n_sweeps", n_sweeps), self._fresh(random_state)
-        (codes, log_z), learned = sampling.draw(graph, n_samples, n_sweeps, rng), self._fit
-        if not (learned and n_sweeps >= sampling.N_SWEEPS and learned.vouches_for(graph)):
-            sampling.check_samples(graph, codes, log_z, learned and learned.typical, n_sweeps, rng)
-        return self._as_data(codes[:, : graph.sites.n_visible])
+        drawn = sampling.draw(graph, n_samples, n_sweeps, rng)
+        sampling.check_samples(graph, drawn, self._fit and self._fit.typical, n_sweeps, rng)
+        return self._as_data(drawn.codes[:n_samples, : graph.sites.n_visible])
 
     @reads
     def diagnose(
@@ -170,9 +169,9 @@ class FullyConnected(Saveable, BaseEstimator):
 
     @property
     def _fit(self) -> Learned | None:
-        """What the fit left, unless parameters of another size have been assigned since."""
+        """What the fit left, unless parameters of another shape have been assigned since."""
         learned = self._learned
-        return learned if learned and len(learned.base) == self._sites.n_units else None
+        return learned if learned and learned.sites == self._sites else None
 
     def _graph(self) -> Graph:
         """Users may have assigned the parameters, so each call checks them."""

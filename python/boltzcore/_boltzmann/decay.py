@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from tqdm.auto import tqdm
 
+from .._warnings import warn
 from . import schedule
 from .epoch import train_epoch
 from .graph import Graph
@@ -30,15 +31,23 @@ BATCH_SIZE, MOST_ROWS, MOST_EPOCHS = 512, 25_600, 10  # of each trial
 def choose_decay(plan: Plan, rng: np.random.Generator) -> float:
     if plan.arguments.weight_decay is not None:
         return plan.arguments.weight_decay
-    if plan.are_patterns:
+    if plan.are_patterns or plan.sites.n_hidden:  # pairs alone cannot tell what hidden units need
         return PATTERN_DECAY
-    variances = plan.variances[: plan.sites.n_units - plan.sites.n_hidden]
+    variances = plan.variances
     if plan.n_effective * 4 * variances.mean() >= PLENTY * len(variances):
         return PRECISION_FOR_PLENTY / plan.n_effective
     kept, held = _split(plan, rng)
     if plan.n_effective < FEWEST_ROWS or np.count_nonzero(held) < 2 or not kept.any():
         return FIRST_PRECISION / plan.n_effective
-    return _search(_Trials(plan, kept, held, rng)) / plan.n_effective
+    precision, has_gain = _search(_Trials(plan, kept, held, rng))
+    if not has_gain and plan.sites.are_binary and plan.n_effective <= plan.sites.n_sites:
+        warn(
+            f"These {plan.n_effective:.0f} rows show no correlations that carry over to held-out "
+            "ones, so they are stored as patterns, and the model will not describe other rows. To "
+            "fit little more than their means, pass weight_decay=1"
+        )
+        return PATTERN_DECAY
+    return precision / plan.n_effective
 
 
 def _split(plan: Plan, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -53,7 +62,7 @@ def _split(plan: Plan, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray
 
 
 class _Trials:
-    """Fits the visible sites at one precision after another, each from the last one's model."""
+    """Fits at one precision after another, each from the last one's model."""
 
     def __init__(
         self, plan: Plan, kept: np.ndarray, held: np.ndarray, rng: np.random.Generator
@@ -65,9 +74,10 @@ class _Trials:
             learning_rate=None,
             batch_size=BATCH_SIZE,
         )
-        sites = plan.sites._replace(n_sites=plan.sites.n_visible, n_hidden=0)
+        sites = plan.sites
         self.plan, self.rng = plan_for(arguments, sites, plan.rows, kept), rng
         self.rows, self.weights = plan.rows[held > 0], held[held > 0] / held.sum()
+        self.n_held = held.sum() if held.max() > 1 else 1 / np.sum(self.weights**2)
         parameters = first_parameters(self.plan, rng)
         self.graph = Graph(sites, parameters, parameters.fields, arguments.n_threads)
         self.training = new_training(self.plan, rng)
@@ -75,6 +85,11 @@ class _Trials:
     def scores(self) -> np.ndarray:
         """Of the held-out rows."""
         return pseudo_likelihood(self.graph, self.rows, self.rng)
+
+    def error(self, values: np.ndarray) -> float:
+        """The standard error of a mean over the held-out rows."""
+        deviations = values - self.weights @ values
+        return float(np.sqrt(np.sum(self.weights * deviations**2) / self.n_held))
 
     def train(self, precision: float) -> None:
         plan, training = replace(self.plan, decay=precision / self.plan.n_effective), self.training
@@ -88,10 +103,10 @@ class _Trials:
         train_epoch(plan, training, self.graph, self.rng)
 
 
-def _search(trials: _Trials) -> float:
+def _search(trials: _Trials) -> tuple[float, bool]:
     """Walk to the best level of a grid, and take the highest precision that is nearly as good:
-    within the tolerance, or within a standard error."""
-    independent, scores = trials.weights @ trials.scores(), dict[int, np.ndarray]()
+    within the tolerance, or within a standard error. Also tell if pairs clearly gain anything."""
+    independent, scores = trials.scores(), dict[int, np.ndarray]()
     highest = max(1, int(np.log(trials.plan.n_effective / FIRST_PRECISION) / np.log(FACTOR)))
     bar = tqdm(desc="Weight decay", unit=" trials", disable=not trials.plan.arguments.verbose)
 
@@ -111,7 +126,8 @@ def _search(trials: _Trials) -> float:
         parabola = np.polyfit(around, [score(level) for level in around], 2)
     levels = np.linspace(around[0], around[-1], 41)
     curve = np.polyval(parabola, levels)
-    losses = scores[around[1]] - scores[around[2]]
-    chance = np.linalg.norm(trials.weights * (losses - trials.weights @ losses))
-    is_as_good = curve >= curve.max() - max(TOLERANCE * (curve.max() - independent), float(chance))
-    return float(FIRST_PRECISION * FACTOR ** levels[is_as_good].max())
+    gain = curve.max() - trials.weights @ independent
+    tolerance = max(TOLERANCE * gain, trials.error(scores[around[1]] - scores[around[2]]))
+    level = levels[curve >= curve.max() - tolerance].max()
+    has_gain = gain > 3 * trials.error(scores[best] - independent)
+    return float(FIRST_PRECISION * FACTOR**level), bool(has_gain)

@@ -6,11 +6,13 @@ import numpy as np
 
 from .. import _core
 from .._data.weights import resample
+from .._engine import mixing
+from . import sampling
 from .gradients import Gradient
 from .graph import Graph
 from .mismatch import mismatch
 from .pace import Pace
-from .plan import PATTERN_DECAY, Plan
+from .plan import Plan
 from .training import Training
 
 N_PROBES = 32  # rows, and as many chains
@@ -20,7 +22,15 @@ def train_epoch(plan: Plan, training: Training, graph: Graph, rng: np.random.Gen
     """Change the graph and the training in place, and return the mismatch during the epoch."""
     first, end = training.n_updates, training.n_updates + plan.epoch_updates
     updates = range(first, min(end, training.settling[1]) if training.settling else end)
+    before = training.chains[: mixing.N_CHAINS]
     gradient = run_updates(plan, training, graph, updates, rng)
+    # Chains that keep to their modes cannot tell how the modes' weights have changed.
+    if len(before) >= mixing.FEWEST_CHAINS and sampling.are_stuck(
+        plan.sites, before, training.chains
+    ):
+        n_sweeps = min(sampling.N_SWEEPS, len(updates) * plan.arguments.n_sweeps)
+        if (drawn := sampling.draw(graph, len(training.chains), n_sweeps, rng)).is_weighted:
+            training.chains = drawn.codes
     found = mismatch(plan, training.last_gradient if first else gradient, gradient)
     training.last_gradient, training.n_updates = gradient, updates.stop
     return found
@@ -45,7 +55,6 @@ def run_updates(
     gradient = Gradient(plan, graph, ascent, chains)
     probes = [plan.states.subset(some_rows(plan, N_PROBES, rng))]
     pace = Pace(plan, training, graph, [*probes, graph.sites.states(training.chains[:N_PROBES])])
-    hidden_decay = PATTERN_DECAY if plan.arguments.weight_decay is None else plan.decay
     for number, rows in zip(updates, batches(plan, rng), strict=False):
         gradient.add(plan.states.subset(rows), rng)
         rate = pace.rate(number) if moves else 0.0
@@ -54,8 +63,6 @@ def run_updates(
             rate=rate,
             field_rate=rate * pace.field_factor,
             decay=plan.decay,
-            hidden_decay=hidden_decay,
-            n_visible=sites.n_units - sites.n_hidden,
             n_threads=graph.n_threads,
         )
         if moves:

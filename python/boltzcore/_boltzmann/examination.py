@@ -41,17 +41,19 @@ def diagnose(
     def ones(codes: Any) -> sp.csr_array:
         return sites.active(codes)[:, units]
 
-    samples = ones(sampling.draw(graph, n_samples, n_sweeps, rng)[0]).toarray()
+    drawn = sampling.draw(graph, n_samples, n_sweeps, rng)
+    samples = ones(drawn.codes[:n_samples]).toarray()
     likeness = Likeness(ones(rows), samples, rng, units // max(1, sites.n_states))
     figures = _gain(graph, rows[:N_SCORED_ROWS], rng) | likeness.figures()
-    settled = sampling.from_rows(graph, rows[: mixing.N_CHAINS], n_sweeps // 2 + 1, rng)
-    memory = sampling.memory(graph, settled, n_sweeps // 4 + 1, rng)
-    figures["memory"] = Figure(memory, highest=mixing.limit(len(settled)))
+    settled = sampling.swept(graph, rows[: mixing.N_CHAINS], n_sweeps // 2 + 1, rng)
+    memory = sampling.memory(sites, settled, sampling.swept(graph, settled, n_sweeps // 4 + 1, rng))
+    limit = np.inf if drawn.is_weighted else mixing.limit(len(settled))  # else they need not cross
+    figures["memory"] = Figure(memory, highest=limit)
     figures["drift"] = likeness.activity_ratio(likeness.activity(ones(settled)))
     forward, reverse = (
         partition.anneal(graph, starts, N_RUNS, 3 * n_sweeps, rng).value for starts in (None, rows)
     )
-    forward = max(forward, sampling.heaviest_state(graph, rows, rng))
+    forward = max(forward, sampling.heaviest_state(graph, rows, rng)[1])
     figures["log_z_gap"] = Figure(forward - reverse, highest=MOST_GAP)
     return report(figures, likeness.pictures(), REMEDY, REMEDIES)
 

@@ -52,7 +52,7 @@ class FullFit:
         rng = self._rng(streams.WEIGHTS)
         base, decay = plan.sites.fields_for(plan.means).astype(np.float32), choose_decay(plan, rng)
         model._set_parameters(plan.sites, first_parameters(plan, rng), self.off)
-        model._learned = Learned(base, decay, training=new_training(plan, rng))
+        model._learned = Learned(plan.sites, base, decay, training=new_training(plan, rng))
 
     def stages(self) -> Iterator[Stage]:
         plan, learned = self.plan, self.model._learned
@@ -110,9 +110,7 @@ def _conclude(
     schedule.refine(plan, training, verdict)
     if training.has_settled:
         rows = plan.rows[some_rows(plan, N_CHAINS, rng)]
-        learned.typical = sampling.from_rows(graph, rows, sampling.N_SETTLING_SWEEPS, rng)
-        if has_chains and verdict.is_sound:
-            learned.checked = learned.signature(graph)
+        learned.typical = sampling.swept(graph, rows, sampling.N_SETTLING_SWEEPS, rng)
         schedule.warn_of(plan, verdict)
     return verdict.mismatch
 

@@ -1,38 +1,29 @@
 """What a fitted model holds beside its parameters."""
 
-import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from .._checks import check_int, check_real
 from .._storage.state import State, check_array
-from .graph import Graph
 from .sites import Sites
 from .training import Training
 
 
 @dataclass(eq=False)
 class Learned:
+    sites: Sites
     base: np.ndarray  # the fields of independent sites with the data's means
     weight_decay: float
     n_updates: int = 0
     history: dict[str, np.ndarray] = field(default_factory=dict)
     typical: np.ndarray | None = None  # the ends of chains that started from rows
-    checked: float | None = None  # the signature of the parameters, if their samples matched
     training: Training | None = None  # until the fit ends
 
     def record(self, **figures: float) -> None:
         """Add an epoch's figures to the history."""
         for name, value in figures.items():
             self.history[name] = np.append(self.history.get(name, []), value)
-
-    def signature(self, graph: Graph) -> float:
-        """A number that an edit of the parameters would change."""
-        return float(graph.log_weights(self.typical).sum())
-
-    def vouches_for(self, graph: Graph) -> bool:
-        return self.checked is not None and math.isclose(self.checked, self.signature(graph))
 
     def latest(self) -> dict[str, float]:
         return {"mismatch": self.history["mismatch"][-1]}
@@ -44,7 +35,6 @@ class Learned:
             "n_updates_": self.n_updates,
             "history_": self.history,
             "typical": self.typical,
-            "checked": self.checked,
             "training": self.training and self.training.state(),
         }
 
@@ -58,17 +48,16 @@ class Learned:
         n_updates_: int,
         history_: State,
         typical: np.ndarray | None,
-        checked: float | None,
         training: State | None,
     ) -> "Learned":
         if typical is not None:
             check_array("typical", typical, np.int16, len(typical), sites.n_sites)
         return cls(
+            sites,
             check_array("base", base, np.float32, sites.n_units),
             check_real("weight_decay_", weight_decay_, at_least=0),
             check_int("n_updates_", n_updates_, 0),
             dict(history_),
             typical,
-            None if checked is None else check_real("checked", checked),
             None if training is None else Training.from_state(sites, **training),
         )

@@ -24,7 +24,7 @@ class Gradient:
     def __init__(self, plan: Plan, graph: Graph, ascent: "Ascent", chains: States) -> None:
         self.plan, self.graph, self.ascent, self.chains = plan, graph, ascent, chains
         self.betas = warming_up(plan.arguments.n_sweeps, 1 / plan.arguments.anneal_from)
-        self.is_hidden = np.arange(plan.sites.n_sites) >= plan.sites.n_visible
+        self.is_hidden = plan.sites.is_hidden
 
     def add(self, batch: States, rng: np.random.Generator) -> None:
         algorithm, n_threads = self.plan.arguments.algorithm, self.graph.n_threads

@@ -26,7 +26,7 @@ from .sites import Sites
 _ALGORITHMS = ("gibbs", "pseudo_likelihood", "mean_field", "exact")
 _MAX_EXACT_UNITS = 28  # in a likelihood
 _QUICK_HIDDEN_UNITS = 14  # that a larger machine sums over exactly
-_CHAINS_PER_IMPUTATION = 256
+_N_CHAINS = 256  # for each row that is imputed
 
 
 @loadable
@@ -56,8 +56,8 @@ class BoltzmannMachine(FullyConnected):
         The temperature of the weights when each Gibbs phase starts. It falls to 1 over the first
         half of the sweeps, so 1 means no annealing.
     weight_decay : float or "auto"
-        On the weights of 0/1 units. "auto" tries several on held-out rows, and gives those of
-        hidden units 1e-4. Fewer than 32 rows are patterns to store, and get 1e-4 too.
+        On the weights of 0/1 units. "auto" tries several on held-out rows. It is 1e-4 with hidden
+        units, and for fewer than 32 rows, which are taken as patterns to store.
     n_threads : int, optional
     random_state : int, RandomState or Generator, optional
     verbose : int
@@ -157,18 +157,17 @@ class BoltzmannMachine(FullyConnected):
         n_sweeps, rng = check_int("n_sweeps", n_sweeps), self._fresh(random_state)
         incomplete = np.flatnonzero(mask.any(axis=1))
         rows, holes = values[incomplete] > 0, mask[incomplete]
-        free = np.pad(holes, ((0, 0), (0, graph.sites.n_hidden)), constant_values=True)
+        hidden = (0, 0), (0, graph.sites.n_hidden)
+        free = np.pad(holes, hidden, constant_values=True)
         if (algorithm := self._algorithm()) in ("exact", "mean_field"):
             with threadpool_limits(1, "blas"):
                 means = phases.conditional_means(
                     *self._parameters(), rows, free, algorithm, n_sweeps
                 )
         else:
-            means = np.empty(free.shape)
-            for part in graph.slices(len(rows), _CHAINS_PER_IMPUTATION):
-                means[part] = sampling.conditional_means(
-                    graph, rows[part], free[part], _CHAINS_PER_IMPUTATION, n_sweeps, rng
-                )
+            codes, means = np.pad(rows, hidden).astype(np.int16), np.empty(free.shape)
+            for part, x in sampling.conditional_means(graph, codes, free, _N_CHAINS, n_sweeps, rng):
+                means[part] = x
         values[mask] = self._as_data(means[:, : values.shape[1]][holes])
         return values
 

@@ -49,10 +49,10 @@ def estimated(
     if method == "reverse_ais":
         return checked(anneal(graph, starts, n_runs, n_temperatures, rng), n_runs)
     found = anneal(graph, None, n_runs, n_temperatures, rng)
-    if method == "ais" or starts is None:
+    if method == "ais":
         return checked(found, n_runs)
-    reverse = anneal(graph, starts, n_runs, n_temperatures, rng)
-    return cross_checked(found, reverse, sampling.heaviest_state(graph, starts, rng), n_runs)
+    reverse = found if starts is None else anneal(graph, starts, n_runs, n_temperatures, rng)
+    return cross_checked(found, reverse, sampling.heaviest_state(graph, starts, rng)[1], n_runs)
 
 
 def anneal(
@@ -64,7 +64,7 @@ def anneal(
     if starts is not None:
         rows = starts[np.resize(rng.permutation(starts.shape[0]), n_runs)]
         codes, betas, sign = (
-            sampling.from_rows(graph, rows, sampling.N_SETTLING_SWEEPS, rng),
+            sampling.swept(graph, rows, sampling.N_SETTLING_SWEEPS, rng),
             1 - betas,
             -1,
         )

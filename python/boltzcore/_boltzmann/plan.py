@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_int, check_real
-from .._data.weights import are_counts, check_sample_weight
+from .._data.weights import check_sample_weight
 from .._memory import check_memory
 from .._runtime import resolve_threads
+from .._warnings import warn
 from . import phases
 from .sites import Sites, States
 
 LEAST_EPOCH_UPDATES = 50
 # A Boltzmann machine takes fewer rows than this as patterns to store, rather than as a sample.
 FEW_PATTERNS, ROWS_FOR_PATTERNS = 32, 10_000
-PATTERN_DECAY = 1e-4  # what "auto" gives them, and the couplings of hidden units
+PATTERN_DECAY = 1e-4  # what "auto" gives them, and a machine with hidden units
 # A fit matches the statistics as well as its own rows can tell, within these numbers of rows.
 FEWEST_MATCHED_ROWS, MOST_MATCHED_ROWS = 300, 20_000
+FEW_ROWS = 100
 UNSEEN_COUNT = 0.5  # of a state that no row has
 
 
@@ -104,11 +106,18 @@ def make_plan(arguments: Arguments, sites: Sites, rows: Any, sample_weight: Any)
         raise ValueError(
             f"algorithm='pseudo_likelihood' needs n_hidden=0, got n_hidden={sites.n_hidden}"
         )
-    weights = in_rows(check_sample_weight(sample_weight, rows.shape[0]), rows.shape[0])
+    given = check_sample_weight(sample_weight, rows.shape[0])
+    weights = in_rows(given, rows.shape[0])
     check_footprint(arguments, sites, rows)
-    return plan_for(
-        arguments, sites, rows, weights, sites.are_binary and weights.sum() < FEW_PATTERNS
-    )
+    are_patterns = sites.are_binary and weights.sum() < FEW_PATTERNS
+    is_few = not are_patterns and arguments.weight_decay is None and weights.sum() < FEW_ROWS
+    if is_few and given is not None and not has_scale(given):
+        warn(
+            f"sample_weight does not count rows, so it stands for only {weights.sum():.0f} of "
+            "them, and the couplings will be kept small. For a table of frequencies, pass "
+            "counts, or give weight_decay"
+        )
+    return plan_for(arguments, sites, rows, weights, are_patterns)
 
 
 def plan_for(
@@ -120,9 +129,15 @@ def plan_for(
     n_effective = ROWS_FOR_PATTERNS if are_patterns else float(weights.sum())
     seen = states.counts(weights) / weights.sum()
     seen[sites.n_units - sites.n_hidden :] = 0.5
-    means = _without_zeros(sites, seen, UNSEEN_COUNT / np.clip(n_effective, 100, 1e7))
+    means = _without_zeros(sites, seen, UNSEEN_COUNT / np.clip(n_effective, FEW_ROWS, 1e7))
     unseen = (means - seen).astype(np.float32)
     return Plan(arguments, sites, rows, states, weights, n_effective, are_patterns, means, unseen)
+
+
+def has_scale(weights: np.ndarray) -> bool:
+    return bool(
+        weights.max() == 1 or (np.all(weights == np.rint(weights)) and weights.max() < 2**53)
+    )
 
 
 def in_rows(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
@@ -133,10 +148,10 @@ def in_rows(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
     """
     if weights is None:
         return np.ones(n_rows)
-    if are_counts(weights):
-        return weights / np.gcd.reduce(weights.astype(np.int64))
+    if has_scale(weights):
+        return weights
     shares = weights / weights.max()
-    return weights if weights.max() == 1 else shares * (shares.sum() / np.sum(shares**2))
+    return shares * (shares.sum() / np.sum(shares**2))
 
 
 def check_footprint(arguments: Arguments, sites: Sites, rows: Any) -> None:

@@ -23,7 +23,7 @@ from .rows import check_codes, split_missing
 from .sites import Sites
 
 _ALGORITHMS = {"pcd": "gibbs", "pseudo_likelihood": "pseudo_likelihood"}
-_CHAINS_PER_IMPUTATION = 64
+_N_CHAINS = 64  # for each row that is imputed
 
 
 @loadable
@@ -36,7 +36,8 @@ class PottsModel(FullyConnected):
     Parameters
     ----------
     n_states : int, optional
-        The codes run from 0 to ``n_states - 1``. The default is one above the highest in `fit`.
+        The codes run from 0 to ``n_states - 1``. The default is one above the highest in `fit`,
+        so give it if other rows, as in cross-validation, may have higher ones.
     algorithm : {"pcd", "pseudo_likelihood"}
         "pcd" follows the likelihood with persistent chains, so its samples match the data.
         Pseudo-likelihood is several times faster and finds contacts as well, but its samples may
@@ -147,13 +148,10 @@ class PottsModel(FullyConnected):
         codes = self._checked(X, values)
         n_sweeps, rng = check_int("n_sweeps", n_sweeps), self._fresh(random_state)
         incomplete = np.flatnonzero(mask.any(axis=1))
-        for part in graph.slices(len(incomplete), _CHAINS_PER_IMPUTATION):
-            rows, free = codes[incomplete[part]], mask[incomplete[part]]
-            means = sampling.conditional_means(
-                graph, rows, free, _CHAINS_PER_IMPUTATION, n_sweeps, rng
-            )
-            likeliest = means.reshape(*rows.shape, -1).argmax(axis=2)
-            codes[incomplete[part]] = np.where(free, likeliest, rows)
+        rows, free = codes[incomplete], mask[incomplete]
+        for part, means in sampling.conditional_means(graph, rows, free, _N_CHAINS, n_sweeps, rng):
+            likeliest = means.reshape(*rows[part].shape, -1).argmax(axis=2)
+            codes[incomplete[part]] = np.where(free[part], likeliest, rows[part])
         return self._as_data(codes)
 
     @reads
@@ -162,6 +160,7 @@ class PottsModel(FullyConnected):
 
         A score is the Frobenius norm of the pair's couplings in the zero-sum gauge, without the
         state `gap`, less the average-product correction. ``gap=None`` keeps every state.
+        The correction compares a pair with the others, so it needs more than a few sites.
         """
         sites = self._graph().sites
         if gap is not None:

@@ -27,8 +27,10 @@ MOST_GROWTH = 1.05  # of the couplings' norm, over the last third of the epochs
 SLOW, MOST_BOOST = 1 / 3, 16.0  # an epoch that leaves more of the mismatch doubles the rate
 MOST_STEADY_UPDATES, MOST_STEADY_EPOCHS = 3000, 30  # whichever is more
 SETTLING_SHARE, LEAST_SETTLING_EPOCHS = 0.5, 4
+LEAST_SETTLING_PASSES = 8  # so that the noise of the batches is small beside that of the rows
 MOST_REFINEMENTS = 4  # the last only to avoid a warning
 MOST_WORK = 1e12  # additions in a refinement after the first: a minute or two on two cores
+MISSED_STRIDE = 16
 N_SEARCH_ROWS = 100  # from which chains look for a mode that annealing misses
 
 
@@ -36,7 +38,7 @@ def most_epochs(plan: Plan) -> int:
     if plan.arguments.n_updates:
         return math.ceil(plan.arguments.n_updates / plan.epoch_updates)
     steady = _most_steady_epochs(plan)
-    return steady + _settling_epochs(steady) * (2 ** (MOST_REFINEMENTS + 1) - 1)
+    return steady + _settling_epochs(plan, steady) * (2 ** (MOST_REFINEMENTS + 1) - 1)
 
 
 def follow(
@@ -51,7 +53,7 @@ def follow(
         return
     is_calm, drifts = last < CALM, norms[-1] > MOST_GROWTH * norms[-1 - max(1, n_epochs // 3)]
     if (is_calm and not drifts) or n_epochs >= _most_steady_epochs(plan):
-        training.settle_over(_settling_epochs(n_epochs) * plan.epoch_updates)
+        training.settle_over(_settling_epochs(plan, n_epochs) * plan.epoch_updates)
     elif plan.arguments.is_by_site and (last > SLOW * mismatches[-2] or (is_calm and n_epochs > 2)):
         training.rate_boost = min(MOST_BOOST, 2 * training.rate_boost)
 
@@ -61,24 +63,23 @@ class Verdict(NamedTuple):
     at_most: float = 0.0  # the mismatch with the noise of its own measurement
     missed: float = -math.inf  # the logarithm of one state's weight over all that chains found
 
-    @property
-    def is_sound(self) -> bool:
-        return self.mismatch <= DOUBTFUL and self.missed <= sampling.MOST_MISSED
-
 
 def check(plan: Plan, training: Training, graph: Graph, rng: np.random.Generator) -> Verdict:
     """Of a model that has settled, by chains that start as those of `sample` do.
 
-    They replace the training's own, so a false mode that they find is trained away.
+    They replace the training's own, so a false mode that they find is trained away. Some are put
+    in any mode that they miss.
     """
     plan = replace(plan, arguments=replace(plan.arguments, algorithm="gibbs", anneal_from=1.0))
     n_chains = len(training.chains) or plan.arguments.batch_size
-    training.chains, log_z = sampling.draw(graph, n_chains, sampling.N_SWEEPS, rng)
+    training.chains, log_z, _ = sampling.draw(graph, n_chains, sampling.N_SWEEPS, rng)
     updates = range(training.n_updates, training.n_updates + plan.epoch_updates)
     training.last_gradient = run_updates(plan, training, graph, updates, rng, moves=False)
     again = run_updates(plan, training, graph, updates, rng, moves=False)
     starts = plan.rows[some_rows(plan, N_SEARCH_ROWS, rng)]
-    missed = sampling.heaviest_state(graph, starts, rng) - log_z
+    heaviest, log_weight = sampling.heaviest_state(graph, starts, rng)
+    if (missed := log_weight - log_z) > sampling.MOST_MISSED:
+        training.chains[::MISSED_STRIDE] = heaviest
     found = mismatch(plan, training.last_gradient, again)
     again += training.last_gradient
     return Verdict(found, mismatch(plan, again, again) / 2, missed)
@@ -87,7 +88,12 @@ def check(plan: Plan, training: Training, graph: Graph, rng: np.random.Generator
 def refine(plan: Plan, training: Training, verdict: Verdict) -> None:
     """Plan another settling, if the model may need one and the arguments allow it."""
     arguments, sites = plan.arguments, plan.sites
-    if arguments.n_updates or arguments.algorithm != "gibbs" or verdict.at_most <= MATCHED:
+    misses = verdict.missed > sampling.MOST_MISSED
+    if (
+        arguments.n_updates
+        or arguments.algorithm != "gibbs"
+        or (verdict.at_most <= MATCHED and not misses)
+    ):
         return
     assert training.settling
     n_updates, n_chains = (
@@ -95,7 +101,9 @@ def refine(plan: Plan, training: Training, verdict: Verdict) -> None:
         2 * len(training.chains),
     )
     work = n_updates * n_chains * arguments.n_sweeps * sites.n_units * (plan.means.sum() + 20)
-    most = MOST_REFINEMENTS - (verdict.mismatch <= DOUBTFUL) if work < MOST_WORK else 1
+    most = (
+        MOST_REFINEMENTS - (verdict.mismatch <= DOUBTFUL and not misses) if work < MOST_WORK else 1
+    )
     if training.n_refinements < most:
         training.settle_over(n_updates)
         training.chains = np.tile(training.chains, (2, 1))
@@ -124,5 +132,6 @@ def _most_steady_epochs(plan: Plan) -> int:
     return max(MOST_STEADY_EPOCHS, MOST_STEADY_UPDATES // plan.epoch_updates)
 
 
-def _settling_epochs(n_steady: int) -> int:
-    return max(LEAST_SETTLING_EPOCHS, math.ceil(SETTLING_SHARE * n_steady))
+def _settling_epochs(plan: Plan, n_steady: int) -> int:
+    for_passes = LEAST_SETTLING_PASSES * plan.n_batches / plan.epoch_updates
+    return math.ceil(max(LEAST_SETTLING_EPOCHS, for_passes, SETTLING_SHARE * n_steady))

@@ -40,7 +40,7 @@ def _with_hidden_units(graph: Graph, codes: np.ndarray, rng: np.random.Generator
         log_shares = log_softmax(graph.log_weights(whole).reshape(n_rows, -1, 1), axis=1)
     else:
         states, log_shares = graph.sites.states(codes.repeat(N_CHAINS, axis=0)), -np.log(N_CHAINS)
-        graph.sweep(states, warming_up(N_SWEEPS), new_seed(rng), free=np.arange(k + n_hidden) >= k)
+        graph.sweep(states, warming_up(N_SWEEPS), new_seed(rng), free=graph.sites.is_hidden)
     inputs = graph.inputs(states)[:, :k].reshape(n_rows, -1, k)
     log_odds = logsumexp(log_shares + (1 - 2 * codes[:, None, :k]) * inputs, axis=1)
     return -np.logaddexp(0, log_odds)
@@ -49,12 +49,11 @@ def _with_hidden_units(graph: Graph, codes: np.ndarray, rng: np.random.Generator
 def annealed_marginals(graph: Graph, rows: Any, rng: np.random.Generator) -> np.ndarray:
     """Each row's log weight, summed over the hidden units by annealed importance sampling."""
     sites, betas = graph.sites, np.linspace(0, 1, N_TEMPERATURES)
-    is_hidden = np.arange(sites.n_sites) >= sites.n_visible
     scores, n_doubtful = np.empty(rows.shape[0]), 0
     for part in graph.slices(len(scores), N_CHAINS):
         codes = graph.sites.states(rows[part]).codes()
         chains = graph.sites.states(codes.repeat(N_CHAINS, axis=0))
-        ratios = graph.sweep(chains, betas, new_seed(rng), free=is_hidden, weighs=True)
+        ratios = graph.sweep(chains, betas, new_seed(rng), free=sites.is_hidden, weighs=True)
         totals = logsumexp(ratios.reshape(-1, N_CHAINS), axis=1)
         squares = logsumexp(2 * ratios.reshape(-1, N_CHAINS), axis=1)
         n_doubtful += np.sum(2 * totals - squares < np.log(FEWEST_RUNS))
@@ -65,4 +64,4 @@ def annealed_marginals(graph: Graph, rows: Any, rng: np.random.Generator) -> np.
             "the hidden units rest on a few runs. Fit with a higher weight_decay.",
             ConvergenceWarning,
         )
-    return scores + sites.log_partition(graph.base[is_hidden])
+    return scores + sites.log_partition(graph.base[sites.is_hidden])

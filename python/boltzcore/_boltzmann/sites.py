@@ -36,6 +36,10 @@ class Sites(NamedTuple):
         return self.n_sites - self.n_hidden
 
     @property
+    def is_hidden(self) -> np.ndarray:
+        return np.arange(self.n_sites) >= self.n_visible
+
+    @property
     def n_units(self) -> int:
         return self.n_sites * max(1, self.n_states)
 
@@ -88,6 +92,10 @@ class Sites(NamedTuple):
             return logit(means)
         logs = np.log(self._by_site(means))
         return (logs - logs.mean(axis=-1, keepdims=True)).ravel()
+
+    def uniform_rows(self) -> np.ndarray:
+        """Rows whose sites all have the same state, one for each of the first states."""
+        return np.arange(min(self.n_values, 32), dtype=np.int16)[:, None].repeat(self.n_sites, 1)
 
     def log_partition(self, fields: np.ndarray) -> float:
         """Of independent sites."""

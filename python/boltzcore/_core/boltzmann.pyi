@@ -49,8 +49,6 @@ class Ascent:
         rate: float,
         field_rate: float,
         decay: float,
-        hidden_decay: float,
-        n_visible: int,
         n_threads: int,
     ) -> None: ...
 
