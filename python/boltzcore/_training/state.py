@@ -189,7 +189,7 @@ class FittedRBM:
         network, n_steps = self.network, self.training.n_steps if self.training else -1
         arrays = [np.array(n_steps), network.hidden_bias[: network.n_hidden]]
         for block in network.blocks:
-            arrays += [block.weights, block.bias, *block.units.state().values()]
+            arrays += [block.weights, block.bias, *map(np.asarray, block.units.state().values())]
         return arrays
 
     def state(self) -> State:
