@@ -19,7 +19,7 @@ Array<float> per_pair(py::handle object, const char* name, Sites sites) {
 }
 
 Sites checked_sites(int n_sites, int n_states) {
-  require(n_sites > 0 && n_states >= 0 && double(n_sites) * (n_states + 32) * (n_states + 1) < 1e9,
+  require(n_sites > 0 && n_states >= 0 && double(n_sites) * (n_states + 32) * (n_states + 2) < 1e9,
           "there are too many sites or states");  // offsets into a slab have 32 bits
   return {n_sites, n_states};
 }

@@ -1,9 +1,16 @@
 #include "boltzmann/block.hpp"
 
+#include <numeric>
+
 namespace boltz::boltzmann {
 namespace {
 
-// N vectors from each row that a band lists.
+// The rows of a band of a protein's sites fit in the first cache. A sum pays for each band that it
+// starts, and so takes longer ones.
+constexpr int kScatterBand = 16, kGatherBand = 48;
+constexpr int kLinesAhead = 3;  // that each visit fetches
+
+// The rows that a band lists, from some column on.
 struct BandRows {
   char* slab;
   const uint32_t *offset, *end;
@@ -13,62 +20,95 @@ struct BandRows {
 
 }  // namespace
 
-// Calls visit<N>(rows, the state's own N vectors), and fetches the rows of the next band meanwhile.
-[[gnu::always_inline]] inline void Block::for_each_band(DenseView slab, DenseView own,
+Block::Block(Sites sites, std::span<const Active> states)
+    : selected(states.size()),
+      lists_(states.size()),
+      row_bytes_(sites.width() * sizeof(float)),
+      last_row_(sites.n_units() * row_bytes_),
+      prefetches_(!sites.are_binary()) {
+  std::iota(selected.begin(), selected.end(), 0);
+  size_t longest = 0;
+  for (const Active& active : states) longest = std::max(longest, active.size());
+  reserve(longest);
+  for (const int r : selected) assign(r, states[r]);
+}
+
+void Block::reserve(int64_t length) {
+  capacity_ = 2 * length + kStep + 1;
+  std::vector<uint32_t> offsets(capacity_ * lists_.size(), uint32_t(last_row_));
+  for (int64_t first = 0; List& list : lists_) {
+    std::copy(offsets_.begin() + list.begin, offsets_.begin() + list.end, &offsets[first]);
+    list = {first, first + list.end - list.begin};
+    first += capacity_;
+  }
+  offsets_.swap(offsets);
+}
+
+void Block::assign(int r, const Active& active) {
+  if (std::ssize(active) + kStep > capacity_) reserve(active.size());
+  clear(r);
+  std::ranges::transform(active, &offsets_[lists_[r].begin],
+                         [bytes = uint32_t(row_bytes_)](int unit) { return unit * bytes; });
+  pad(lists_[r].end += active.size());
+}
+
+// Calls visit<N>(m, whether the band is the first, rows, their first column) for N vectors at a
+// time. Potts states use most rows of a slab, so the next slab is fetched meanwhile.
+[[gnu::always_inline]] inline void Block::for_each_band(DenseView slab, int band,
                                                         auto visit) const {
-  const int n = int(selected.size()), *states = selected.data(), *lengths = lengths_.data();
-  const int64_t band_size = lengths_.size() * kBand, n_bands = n ? offsets_.size() / band_size : 0;
+  const int n = int(selected.size()), *states = selected.data();
+  const List* lists = lists_.data();
+  const uint32_t* offsets = offsets_.data();
+  uintptr_t ahead = uintptr_t(slab.data) + last_row_;
   for_each_slice(int(slab.stride / kLanes), [&]<int N>(int v) __attribute__((always_inline)) {
     char* first_row = reinterpret_cast<char*>(slab.data + v * kLanes);
-    for (int band = 0; band < n_bands; ++band) {
-      const uint32_t* offsets = offsets_.data() + band * band_size;
-      uintptr_t ahead = uintptr_t(slab.data) + (band + 1) * band_bytes_;
-      for (int m = 0; m < n; ++m, ahead += band_bytes_ ? 128 : 0) {
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead + 64), 0, 2);
-        const int length = std::min(kBand, lengths[states[m]] - band * kBand);
-        if (length <= 0) continue;
-        const uint32_t* first = offsets + states[m] * kBand;
-        visit.template operator()<N>(BandRows{first_row, first, first + length},
-                                     own[m] + v * kLanes);
+    for (int64_t first = 0, longest = 1; first < longest; first += band) {
+      for (int m = 0; m < n; ++m) {
+        for (int k = 0; prefetches_ && k < kLinesAhead; ++k, ahead += 64)
+          __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
+        const auto [begin, end] = lists[states[m]];
+        longest = std::max(longest, end - begin);
+        if (first && begin + first >= end) continue;
+        const BandRows rows{first_row, offsets + begin + first,
+                            offsets + std::min(end, begin + first + band)};
+        visit.template operator()<N>(m, first == 0, rows, v * kLanes);
       }
     }
   });
 }
 
-void Block::gather(DenseView slab, DenseView sums) const {
-  for_each_band(slab, sums, []<int N>(BandRows rows, float* own) __attribute__((always_inline)) {
-    Floats totals[N];
+void Block::gather(DenseView slab, const float* start, DenseView sums) const {
+  for_each_band(slab, kGatherBand,
+                [=]<int N>(int m, bool is_first, BandRows rows, int j)
+                    __attribute__((always_inline)) {
+                      const float* before = (is_first ? start : sums[m]) + j;
+                      Floats totals[N];
 #pragma GCC unroll 8
-    for (int k = 0; k < N; ++k) totals[k] = load(own + k * kLanes);
-    // In fours, or each addition would wait for the last.
-    for (; rows.end - rows.offset >= 4; rows.offset += 4) {
+                      for (int k = 0; k < N; ++k) totals[k] = load(before + k * kLanes);
+                      for (; rows.offset < rows.end; rows.offset += kStep) {
 #pragma GCC unroll 8
-      for (int k = 0; k < N; ++k) {
-        const auto term = [&](int i) { return load(rows[i] + k * kLanes); };
-        totals[k] += term(0) + term(1) + term(2) + term(3);
-      }
-    }
-    for (; rows.offset < rows.end; ++rows.offset) {
+                        for (int k = 0; k < N; ++k) {
+                          const auto term = [&](int i) { return load(rows[i] + k * kLanes); };
+                          totals[k] += (term(0) + term(1)) + (term(2) + term(3));
+                        }
+                      }
 #pragma GCC unroll 8
-      for (int k = 0; k < N; ++k) totals[k] += load(rows[0] + k * kLanes);
-    }
-#pragma GCC unroll 8
-    for (int k = 0; k < N; ++k) store(own + k * kLanes, totals[k]);
-  });
+                      for (int k = 0; k < N; ++k) store(sums[m] + j + k * kLanes, totals[k]);
+                    });
 }
 
 void Block::scatter(DenseView terms, DenseView slab) const {
-  for_each_band(slab, terms, []<int N>(BandRows rows, float* own) __attribute__((always_inline)) {
-    Floats term[N];
+  for_each_band(slab, kScatterBand,
+                [=]<int N>(int m, bool, BandRows rows, int j) __attribute__((always_inline)) {
+                  Floats term[N];
 #pragma GCC unroll 8
-    for (int k = 0; k < N; ++k) term[k] = load(own + k * kLanes);
-    for (; rows.offset < rows.end; ++rows.offset) {
-      const auto add = add_to(rows[0]);
+                  for (int k = 0; k < N; ++k) term[k] = load(terms[m] + j + k * kLanes);
+                  for (; rows.offset < rows.end; ++rows.offset) {
+                    const auto add = add_to(rows[0]);
 #pragma GCC unroll 8
-      for (int k = 0; k < N; ++k) add(k * kLanes, term[k]);
-    }
-  });
+                    for (int k = 0; k < N; ++k) add(k * kLanes, term[k]);
+                  }
+                });
 }
 
 std::vector<Block> blocks_of(const States& states) {

@@ -1,10 +1,8 @@
 // A block of states that visit the rows of their active units together, which keeps those in cache.
 //
-// The list of each state is cut into bands, and all the states pass through one band before the
-// next. The rows of a band of Potts sites fit in the first cache.
+// Each state has a list of the rows' offsets in a slab. The lists are cut into bands, and all the
+// states pass through one band before the next.
 #pragma once
-
-#include <numeric>
 
 #include "boltzmann/sites.hpp"
 #include "core/dense.hpp"
@@ -17,49 +15,40 @@ class Block {
 
   std::vector<int> selected;  // the states that take part in a visit; at first, all
 
-  Block(Sites sites, std::span<const Active> states)
-      : selected(states.size()),
-        lengths_(states.size()),
-        row_bytes_(sites.width() * sizeof(float)),
-        band_bytes_(int64_t(kBand) * sites.n_states * row_bytes_) {
-    std::iota(selected.begin(), selected.end(), 0);
-    for (const int r : selected) assign(r, states[r]);
+  Block(Sites sites, std::span<const Active> states);
+
+  void assign(int r, const Active& active);
+
+  // A list is also a queue. It has room for as many pushes as there are Potts sites, once cleared.
+  void clear(int r) { lists_[r] = {r * capacity_, r * capacity_}; }
+  void pop_if(bool condition, int r) { lists_[r].begin += condition; }
+  void push_if(bool condition, int r, int unit) {
+    offsets_[lists_[r].end] = unit * row_bytes_;
+    pad(lists_[r].end += condition);
   }
 
-  void assign(int r, const Active& active) {
-    lengths_[r] = int(active.size());
-    const size_t n_offsets = ceil_div(lengths_[r], kBand) * lengths_.size() * kBand;
-    if (offsets_.size() < n_offsets) offsets_.resize(n_offsets);
-    uint32_t* band = offsets_.data() + r * kBand;
-    const uint32_t row_bytes = row_bytes_;
-    size_t first = 0;
-    for (; first + kBand <= active.size(); first += kBand, band += lengths_.size() * kBand) {
-      const int32_t* __restrict units = active.data() + first;
-      for (int k = 0; k < kBand; ++k) band[k] = units[k] * row_bytes;
-    }
-    for (; first < active.size(); ++first) *band++ = active[first] * row_bytes;
-  }
+  // Row m of `sums` is `start` plus the slab's rows for the list of state selected[m].
+  void gather(DenseView slab, const float* start, DenseView sums) const;
 
-  void replace(int r, unsigned position, int unit) {
-    offsets_[(position / kBand * lengths_.size() + r) * kBand + position % kBand] =
-        unit * row_bytes_;
-  }
-
-  // Row m of `sums` gains the slab's rows for the active units of state selected[m].
-  void gather(DenseView slab, DenseView sums) const;
-
-  // The slab's rows for the active units of state selected[m] each gain row m of `terms`.
+  // The slab's rows for the list of state selected[m] each gain row m of `terms`.
   void scatter(DenseView terms, DenseView slab) const;
 
  private:
-  static constexpr int kBand = 16;
+  static constexpr int kStep = 4;  // rows that are added at a time
 
-  void for_each_band(DenseView slab, DenseView own, auto visit) const;
+  struct List {
+    int64_t begin, end;
+  };
 
-  std::vector<int> lengths_;
-  std::vector<uint32_t> offsets_;  // of the rows in a slab, in bytes: by band, state and position
-  uint32_t row_bytes_;
-  int64_t band_bytes_;
+  // The slab's last row is zero, so a sum may run on to a whole step.
+  void pad(int64_t end) { std::fill_n(&offsets_[end], kStep, uint32_t(last_row_)); }
+  void reserve(int64_t length);
+  void for_each_band(DenseView slab, int band, auto visit) const;
+
+  std::vector<List> lists_;
+  std::vector<uint32_t> offsets_;  // in bytes
+  int64_t capacity_ = 0, row_bytes_, last_row_;
+  bool prefetches_;
 };
 
 // Cuts states into blocks, in order.

@@ -25,8 +25,7 @@ void for_each_coupling(const Graph& graph, auto visit) {
 
 }  // namespace
 
-UnitValues::UnitValues(Sites sites, const float* values, float padding) {
-  resize(sites.n_tiles(), sites.width());
+UnitValues::UnitValues(Sites sites, const float* values, float padding) : UnitValues(sites) {
   for (int tile = 0; tile < sites.n_tiles(); ++tile) {
     std::fill_n((*this)[tile], sites.width(), padding);
     std::copy_n(values + sites.first_unit(tile), sites.size_of(tile), (*this)[tile]);
@@ -59,12 +58,22 @@ void Graph::write(float* matrix, float* unit_fields) const {
     std::copy_n(fields[tile], sites.size_of(tile), unit_fields + sites.first_unit(tile));
 }
 
-void Graph::tile_inputs(int tile, const Block& block, DenseView inputs) const {
-  const float* field = fields[tile];
-  for (int j = 0, width = sites.width(); j < width; j += kLanes) {
-    for (size_t m = 0; m < block.selected.size(); ++m) store(inputs[m] + j, load(field + j));
-  }
-  block.gather(couplings[tile], inputs);
+Graph::Graph(const Context& context, const Graph& whole, const Active& reference)
+    : sites(whole.sites), couplings(sites), fields(sites) {
+  const int width = sites.width();
+  parallel_for(context, sites.count, double(sites.n_units()) * sites.count * width / 2,
+               [&](int tile, int) {
+                 const DenseView from = whole.couplings[tile], to = couplings[tile];
+                 std::copy_n(whole.fields[tile], width, fields[tile]);
+                 for (int site = 0; site < sites.count; ++site) {
+                   for (int j = 0; j < width; j += kLanes) {
+                     const Floats common = load(from[reference[site]] + j);
+                     add_to(fields[tile])(j, common);
+                     for (int u = sites.first_unit(site); u < sites.first_unit(site + 1); ++u)
+                       store(to[u] + j, load(from[u] + j) - common);
+                   }
+                 }
+               });
 }
 
 double Graph::log_weight(const Active& active) const {

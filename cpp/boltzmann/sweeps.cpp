@@ -1,19 +1,24 @@
 #include "boltzmann/sweeps.hpp"
 
+#include <optional>
+
 namespace boltz::boltzmann {
 namespace {
 
+constexpr int64_t kSweepsForReference = 4000;  // of all the chains together
 constexpr double kCyclesBetweenPolls = 1e8;
 
 // Sweeps a block of chains, tile by tile. Each chain has random streams of its own, so the blocks
 // may be cut to suit the threads.
 class Sweeper {
  public:
+  // `reference` has a unit for each Potts site, whose row in the graph is zero, or else -1.
   // `excess` follows each chain's log weight in the model, less that in the base. It may be null.
-  Sweeper(const Graph& graph, const UnitValues& base, FreeSites free, std::span<Active> chains,
-          int64_t first_chain, double* excess)
+  Sweeper(const Graph& graph, const Active& reference, const UnitValues& base, FreeSites free,
+          std::span<Active> chains, int64_t first_chain, double* excess)
       : graph_(graph),
         sites_(graph.sites),
+        reference_(reference),
         base_(base),
         free_(free),
         chains_(chains),
@@ -59,27 +64,35 @@ class Sweeper {
     return bits;
   }
 
+  // A site's unit leaves the front of its chain's list, and the new one joins the back.
   void sweep_potts(const std::vector<Key>& keys) {
+    const int n = int(chains_.size());
     std::vector<Floats> scratch(sites_.width());
-    std::vector<float> uniforms(chains_.size() + kLanes);
-    std::vector<int32_t> states(chains_.size() + kLanes);
+    std::vector<float> uniforms(n + kLanes);
+    for (int c = 0; c < n; ++c) {
+      block_.clear(c);
+      for (int site = 0; site < sites_.count; ++site) push(c, site, chains_[c][site]);
+    }
     for (int site = 0; site < sites_.count; ++site) {
       begin_tile(site);
       const std::span<const int> moving = block_.selected;
-      for (size_t m = 0; m < moving.size(); ++m) uniforms[m] = float(keys[moving[m]].uniform(site));
-      for (size_t m = 0; m < moving.size(); m += kLanes) {
-        const Ints drawn = draw_states(site, inputs_.at(m, 0), load(&uniforms[m]), scratch.data());
-        std::memcpy(&states[m], &drawn, sizeof drawn);
+      const int first = sites_.first_unit(site), n_moving = int(moving.size());
+      for (int c = 0; c < n; ++c) block_.pop_if(chains_[c][site] != reference_[site], c);
+      for (int m = 0; m < n_moving; ++m) uniforms[m] = float(keys[moving[m]].uniform(site));
+      for (int m = 0; m < n_moving; m += kLanes) {
+        const Ints states = draw_states(site, inputs_.at(m, 0), load(&uniforms[m]), scratch.data());
+        for (int k = 0; k < std::min(kLanes, n_moving - m); ++k) {
+          int32_t& unit = chains_[moving[m + k]][site];
+          const auto gain = [&](int state) { return inputs_[m + k][state] - base_[site][state]; };
+          if (excess_) excess_[moving[m + k]] += gain(states[k]) - gain(unit - first);
+          unit = first + states[k];
+        }
       }
-      const int first = sites_.first_unit(site);
-      for (size_t m = 0; m < moving.size(); ++m) {
-        const int c = moving[m];
-        const auto gain = [&](int state) { return inputs_[m][state] - base_[site][state]; };
-        if (excess_) excess_[c] += gain(states[m]) - gain(chains_[c][site] - first);
-        block_.replace(c, site, chains_[c][site] = first + states[m]);
-      }
+      for (int c = 0; c < n; ++c) push(c, site, chains_[c][site]);
     }
   }
+
+  void push(int c, int site, int unit) { block_.push_if(unit != reference_[site], c, unit); }
 
   // For the chain in each lane, the first state at which the running sum of the weights reaches a
   // uniform share of their total.
@@ -150,6 +163,7 @@ class Sweeper {
 
   const Graph& graph_;
   const Sites sites_;
+  const Active& reference_;
   const UnitValues& base_;
   FreeSites free_;
   std::span<Active> chains_;
@@ -175,8 +189,21 @@ void sweep(const Context& context, const Graph& graph, Path path, FreeSites free
       for (const int unit : chains.rows[c]) excess[c] -= path.base_fields[unit];
     }
   }
+  // Half of a protein's sites have their commonest state, so a long call pays for a copy of the
+  // model in which those cost nothing.
+  Active reference(graph.sites.count, -1);
+  std::optional<Graph> relative;
+  if (!graph.sites.are_binary() && !free.marks && n * n_sweeps >= kSweepsForReference) {
+    for (int site = 0; site < graph.sites.count; ++site) {
+      const float* fields = path.base_fields + graph.sites.first_unit(site);
+      reference[site] =
+          int(std::max_element(fields, fields + graph.sites.n_states) - path.base_fields);
+    }
+    relative.emplace(context, graph, reference);
+  }
   const auto advance = [&](int64_t begin, int64_t end, int64_t first, int64_t last) {
-    Sweeper sweeper(graph, base, free, std::span(chains.rows).subspan(begin, end - begin), begin,
+    Sweeper sweeper(relative ? *relative : graph, reference, base, free,
+                    std::span(chains.rows).subspan(begin, end - begin), begin,
                     log_ratios ? excess.data() + begin : nullptr);
     for (int64_t t = first; t < last; ++t) {
       sweeper.sweep(float(path.betas[t]), key(t));

@@ -81,6 +81,15 @@ def test_a_few_free_sites_of_a_large_model_follow_their_conditional(sites, free)
     assert_distribution(oracle.index_of(few, ends[::2, free]), weights / weights.sum())
 
 
+@pytest.mark.parametrize("sites", [Sites(70, 5), Sites(3, 70)], ids=str)
+def test_long_lists_without_the_commonest_states_draw_as_whole_ones_do(sites):
+    """Marks keep the plain path. Both take the same random numbers, so only rounding differs."""
+    graph = oracle.graph_of(sites, oracle.random_parameters(sites, scale=0.2))
+    starts, free = np.zeros((2000, sites.n_sites), int), np.ones(sites.n_sites, bool)
+    is_same = swept(graph, starts, [0.5, 1, 1]) == swept(graph, starts, [0.5, 1, 1], free=free)
+    assert is_same.all(axis=1).mean() > 0.99
+
+
 @pytest.mark.parametrize("sites", [Sites(40), Sites(40, 3)], ids=str)
 def test_rare_states_have_their_probability(sites):
     p = np.resize([1e-4, 1e-2, 1 - 1e-4 - 1e-2], sites.n_units)
