@@ -80,9 +80,9 @@ def family_model():
 
 def our_sweeps():
     model, codes = family_model()
+    graph = model._graph()  # each side holds the model in its own form
 
     def run():
-        graph = model._graph()
         chains = graph.sites.states(codes)
         graph.sweep(chains, np.ones(N_SWEEPS), seed=0)
         return chains.codes()

@@ -8,7 +8,6 @@ namespace {
 // The rows of a band of a protein's sites fit in the first cache. A sum pays for each band that it
 // starts, and so takes longer ones.
 constexpr int kScatterBand = 16, kGatherBand = 48;
-constexpr int kLinesAhead = 3;  // that each visit fetches
 
 // The rows that a band lists, from some column on.
 struct BandRows {
@@ -25,7 +24,7 @@ Block::Block(Sites sites, std::span<const Active> states)
       lists_(states.size()),
       row_bytes_(sites.width() * sizeof(float)),
       last_row_(sites.n_units() * row_bytes_),
-      prefetches_(!sites.are_binary()) {
+      site_bytes_(sites.n_states * row_bytes_) {
   std::iota(selected.begin(), selected.end(), 0);
   size_t longest = 0;
   for (const Active& active : states) longest = std::max(longest, active.size());
@@ -53,18 +52,22 @@ void Block::assign(int r, const Active& active) {
 }
 
 // Calls visit<N>(m, whether the band is the first, rows, their first column) for N vectors at a
-// time. Potts states use most rows of a slab, so the next slab is fetched meanwhile.
+// time. Potts states use most rows of a slab, so those of the next band are fetched meanwhile.
 [[gnu::always_inline]] inline void Block::for_each_band(DenseView slab, int band,
                                                         auto visit) const {
   const int n = int(selected.size()), *states = selected.data();
   const List* lists = lists_.data();
   const uint32_t* offsets = offsets_.data();
-  uintptr_t ahead = uintptr_t(slab.data) + last_row_;
+  const int64_t band_bytes = std::min(band * site_bytes_, last_row_);
+  const int n_lines =
+      int(std::min<int64_t>(band / 8, ceil_div<int64_t>(band_bytes, 64 * kMostStates)));
   for_each_slice(int(slab.stride / kLanes), [&]<int N>(int v) __attribute__((always_inline)) {
     char* first_row = reinterpret_cast<char*>(slab.data + v * kLanes);
     for (int64_t first = 0, longest = 1; first < longest; first += band) {
+      uintptr_t ahead = uintptr_t(slab.data) + first * site_bytes_ + band_bytes;
       for (int m = 0; m < n; ++m) {
-        for (int k = 0; prefetches_ && k < kLinesAhead; ++k, ahead += 64)
+        __builtin_prefetch(offsets + lists[states[std::min(m + 4, n - 1)]].begin + first);
+        for (int k = 0; k < n_lines; ++k, ahead += 64)
           __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
         const auto [begin, end] = lists[states[m]];
         longest = std::max(longest, end - begin);

@@ -47,8 +47,7 @@ class Block {
 
   std::vector<List> lists_;
   std::vector<uint32_t> offsets_;  // in bytes
-  int64_t capacity_ = 0, row_bytes_, last_row_;
-  bool prefetches_;
+  int64_t capacity_ = 0, row_bytes_, last_row_, site_bytes_;
 };
 
 // Cuts states into blocks, in order.

@@ -21,9 +21,7 @@ FIRST_PRECISION, FACTOR, LOWEST_LEVEL = 10.0, 3.0, -4  # a level multiplies it b
 # With this many rows of fair coins for each unit, the decay hardly matters.
 PLENTY, PRECISION_FOR_PLENTY = 30, 1.0
 FEWEST_ROWS = 20
-# Of the held-out gain over independent sites. A higher decay buys chains that mix, and couplings
-# with less noise.
-TOLERANCE = 0.015
+TOLERANCE = 0.015  # of the held-out gain over independent sites, within which decays are as good
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.2, 2000
 BATCH_SIZE, MOST_ROWS, MOST_EPOCHS = 512, 25_600, 10  # of each trial
 
@@ -39,7 +37,10 @@ def choose_decay(plan: Plan, rng: np.random.Generator) -> float:
     kept, held = _split(plan, rng)
     if plan.n_effective < FEWEST_ROWS or np.count_nonzero(held) < 2 or not kept.any():
         return FIRST_PRECISION / plan.n_effective
-    precision, has_gain = _search(_Trials(plan, kept, held, rng))
+    # Contacts and recovered couplings gain from less noise. Binary units are fitted by chains for
+    # their covariances, which a decay shrinks.
+    leans_low = plan.sites.are_binary and not plan.arguments.is_by_site
+    precision, has_gain = _search(_Trials(plan, kept, held, rng), leans_low)
     if not has_gain and plan.sites.are_binary and plan.n_effective <= plan.sites.n_sites:
         warn(
             f"These {plan.n_effective:.0f} rows show no correlations that carry over to held-out "
@@ -103,9 +104,9 @@ class _Trials:
         train_epoch(plan, training, self.graph, self.rng)
 
 
-def _search(trials: _Trials) -> tuple[float, bool]:
-    """Walk to the best level of a grid, and take the highest precision that is nearly as good:
-    within the tolerance, or within a standard error. Also tell if pairs clearly gain anything."""
+def _search(trials: _Trials, leans_low: bool) -> tuple[float, bool]:
+    """Walk to the best level of a grid, and take the highest or the lowest precision that is nearly
+    as good. Also tell whether pairs clearly gain anything."""
     independent, scores = trials.scores(), dict[int, np.ndarray]()
     highest = max(1, int(np.log(trials.plan.n_effective / FIRST_PRECISION) / np.log(FACTOR)))
     bar = tqdm(desc="Weight decay", unit=" trials", disable=not trials.plan.arguments.verbose)
@@ -127,7 +128,10 @@ def _search(trials: _Trials) -> tuple[float, bool]:
     levels = np.linspace(around[0], around[-1], 41)
     curve = np.polyval(parabola, levels)
     gain = curve.max() - trials.weights @ independent
-    tolerance = max(TOLERANCE * gain, trials.error(scores[around[1]] - scores[around[2]]))
-    level = levels[curve >= curve.max() - tolerance].max()
-    has_gain = gain > 3 * trials.error(scores[best] - independent)
-    return float(FIRST_PRECISION * FACTOR**level), bool(has_gain)
+    has_gain = bool(gain > 3 * trials.error(scores[best] - independent))
+    if leans_low and has_gain:
+        level = levels[curve >= curve.max() - TOLERANCE * gain].min()
+    else:
+        chance = trials.error(scores[around[1]] - scores[around[2]])
+        level = levels[curve >= curve.max() - max(TOLERANCE * gain, chance)].max()
+    return float(FIRST_PRECISION * FACTOR**level), has_gain

@@ -27,7 +27,8 @@ MOST_GROWTH = 1.05  # of the couplings' norm, over the last third of the epochs
 SLOW, MOST_BOOST = 1 / 3, 16.0  # an epoch that leaves more of the mismatch doubles the rate
 MOST_STEADY_UPDATES, MOST_STEADY_EPOCHS = 3000, 30  # whichever is more
 SETTLING_SHARE, LEAST_SETTLING_EPOCHS = 0.5, 4
-LEAST_SETTLING_PASSES = 8  # so that the noise of the batches is small beside that of the rows
+# So that the noise of the batches is small beside that of the rows, where passes are cheap.
+LEAST_SETTLING_PASSES, MOST_CHEAP_UNITS = 8, 2000
 MOST_REFINEMENTS = 4  # the last only to avoid a warning
 MOST_WORK = 1e12  # additions in a refinement after the first: a minute or two on two cores
 MISSED_STRIDE = 16
@@ -133,5 +134,6 @@ def _most_steady_epochs(plan: Plan) -> int:
 
 
 def _settling_epochs(plan: Plan, n_steady: int) -> int:
-    for_passes = LEAST_SETTLING_PASSES * plan.n_batches / plan.epoch_updates
+    n_passes = LEAST_SETTLING_PASSES if plan.sites.n_units <= MOST_CHEAP_UNITS else 0
+    for_passes = n_passes * plan.n_batches / plan.epoch_updates
     return math.ceil(max(LEAST_SETTLING_EPOCHS, for_passes, SETTLING_SHARE * n_steady))
