@@ -136,6 +136,6 @@ def test_the_square_lattice_matches_onsager(temperature, dynamics):
 
 def test_spins_run_in_the_module_of_another_instruction_set(monkeypatch):
     """As they do on a CPU with AVX-512."""
-    monkeypatch.setattr(_core, "_spin_module", _core._baseline)
+    monkeypatch.setattr(_core, "_narrow_module", _core._baseline)
     assert _core.pairwise is _core._baseline.pairwise
     test_chains_keep_their_stationary_law("gibbs", "sequential", 4)

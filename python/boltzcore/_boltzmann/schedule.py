@@ -31,7 +31,7 @@ SETTLING_SHARE, LEAST_SETTLING_EPOCHS = 0.5, 4
 LEAST_SETTLING_PASSES, MOST_CHEAP_UNITS = 8, 2000
 MOST_REFINEMENTS = 4  # the last only to avoid a warning
 MOST_WORK = 1e12  # additions in a refinement after the first: a minute or two on two cores
-MISSED_STRIDE = 16
+MISSED_STRIDE = 16  # one chain in this many is put in a mode that annealing missed
 N_SEARCH_ROWS = 100  # from which chains look for a mode that annealing misses
 
 
