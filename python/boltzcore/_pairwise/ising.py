@@ -14,6 +14,7 @@ from .._storage.saving import Saveable, loadable
 from .engine import MAX_SWEEPS, ORDERS, advance, energies_of, random_spins
 from .inputs import check_couplings, check_finite, check_numbers, check_spins, generator
 from .lattice import flat_field, lattice_links
+from .qubo import ising_terms, objectives_of
 from .results import Annealed, ThermalAverages, mean_of, variance_of
 from .schedules import MAX_LEVELS, resolve_schedule
 
@@ -90,6 +91,23 @@ class IsingModel(Saveable):
         links.data *= draws if distribution == "normal" else np.sign(draws)
         return cls(links + links.T, flat_field(field, shape))
 
+    @classmethod
+    def from_qubo(cls, Q: MatrixLike) -> "IsingModel":
+        """The model whose ground states minimise ``x'Qx`` over bits ``x = (spins + 1) / 2``.
+
+        `Q` is a square array or sparse matrix, or a dict ``{(i, j): value}`` with indices from 0.
+        Every entry counts once, in either triangle. `objective` gives ``x'Qx``, which differs from
+        the energy by a constant. Raises ValueError if a linear term would be lost in float64
+        beside huge couplings, as -1 would beside 1e20.
+
+        Examples
+        --------
+        >>> model = IsingModel.from_qubo({(0, 0): -1, (1, 1): -2, (0, 1): 4})
+        >>> model.objective(model.anneal(random_state=0).states[0]).item()
+        -2.0
+        """
+        return cls(*ising_terms(Q))
+
     @property
     def n_spins(self) -> int:
         """The number of spins."""
@@ -101,6 +119,15 @@ class IsingModel(Saveable):
     def energy(self, spins: MatrixLike) -> np.ndarray:
         """The float64 energy of each row of `spins`, shape (n, n_spins). A vector is one row."""
         return self._energy(check_spins(spins, "spins", self.n_spins))
+
+    def objective(self, states: MatrixLike) -> np.ndarray:
+        """The float64 ``x'Qx`` for ``x = (states + 1) / 2``, for each row of -1 and +1.
+
+        A vector is one row. For any model, from `from_qubo` or not, this is the energy less that
+        of all spins down.
+        """
+        spins = check_spins(states, "states", self.n_spins)
+        return objectives_of(self.couplings, self.field, spins)
 
     def sample(
         self,
