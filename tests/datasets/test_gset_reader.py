@@ -46,7 +46,7 @@ def test_a_graph_may_have_no_edges(tmp_path):
     [
         ("", "line 1 .*two integers"),
         ("1 2 1\n", "line 1 .*two integers"),
-        (b"\x1f\x8b\x08\xff", "line 1 "),
+        (b"\x1f\x8b\x08\xff", "damaged or truncated gzip"),
         ("0 0\n", "line 1 .*vertices must be from 1"),
         ("2 -1\n", "line 1 .*negative"),
         ("999999999999 1\n1 2 1\n", "line 1 .*vertices must be from 1"),
