@@ -1,6 +1,6 @@
 """Fuzzes a file reader with atheris, under a memory cap:
 
-    python tests/fuzz/fuzz_readers.py idx|graph|alignment|model [-max_total_time=600]
+    python tests/fuzz/fuzz_readers.py idx|graph|qubo|alignment|model [-max_total_time=600]
 
 A reader must answer every file with a result, a ValueError or a MemoryError, within seconds.
 A model that loads is then used and trained, which may raise anything but must not crash.
@@ -53,6 +53,17 @@ def graph_target(path):
         bc.datasets.read_gset(path)
 
     return read, [b"3 2\n1 2 1\n2 3 -1\n", b"\xef\xbb\xbf2 1 \r\n\r\n1 2 0.5e1\r\n"]
+
+
+def qubo_target(path):
+    def read(data):
+        path.write_bytes(data)
+        model = bc.datasets.read_qubo(path, problem=(None, 1, 2)[len(data) % 3])
+        assert np.isfinite(model.objective(np.ones(model.n_spins)))
+
+    sparse, coo = b"3 2\n1 1 -1\n2 3 0.5e1\n", b"0 0 -1\n1 2 2.5\n"
+    seeds = [sparse, b"2\n" + 2 * sparse, b"c\np qubo 0 3 1 1\n" + coo, b"# vartype=BINARY\n" + coo]
+    return read, [gzip.compress(coo), *(seed + b"\n" * k for seed in seeds for k in range(3))]
 
 
 def alignment_target(path):
@@ -133,6 +144,7 @@ def main():
     targets = {
         "idx": idx_target,
         "graph": graph_target,
+        "qubo": qubo_target,
         "alignment": alignment_target,
         "model": model_target,
     }

@@ -5,6 +5,7 @@ from ._gset import read_gset
 from ._idx import read_idx
 from ._mnist import load_fashion_mnist, load_mnist
 from ._movielens import load_movielens
+from ._qubo import read_qubo
 from ._sequence_weights import sequence_weights
 from ._synthetic import flip_bits, make_sparse_normal
 
@@ -18,5 +19,6 @@ __all__ = [
     "read_alignment",
     "read_gset",
     "read_idx",
+    "read_qubo",
     "sequence_weights",
 ]
