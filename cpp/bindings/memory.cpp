@@ -20,7 +20,9 @@ void store_rows(py::handle bits_object, const Matrix& x, const Matrix& y, int64_
 }
 
 py::tuple recall_rows(py::handle bits_object, int n_outputs, const Matrix& cues, int64_t begin,
-                      int64_t end, int n_threads) {
+                      int64_t end, int64_t n_winners, double share, int n_threads) {
+  require(n_winners > 0, "n_winners must be positive");
+  require(0 <= share && share <= 1, "share must be from 0 to 1");
   require(n_outputs > 0 && n_outputs <= 1 << 30, "n_outputs must be from 1 to 2**30");
   const auto bits =
       checked<uint64_t>(bits_object, "bits", {cues.n_columns, ceil_div(n_outputs, 64)});
@@ -29,7 +31,7 @@ py::tuple recall_rows(py::handle bits_object, int n_outputs, const Matrix& cues,
   std::vector<int32_t> indices;
   std::vector<int64_t> indptr{0};
   run(n_threads, [&](const Context& context) {
-    for (const auto& answer : recall(context, memory, cues, rows)) {
+    for (const auto& answer : recall(context, memory, cues, rows, {n_winners, share})) {
       require(answer.empty() || answer.back() < n_outputs, "bits are set past the last output");
       indices.insert(indices.end(), answer.begin(), answer.end());
       indptr.push_back(indices.size());

@@ -83,3 +83,70 @@ def test_an_edited_memory_cannot_crash(bits):
     memory.bits_ = bits
     with pytest.raises(ValueError, match="bits"):
         memory.recall(np.eye(3))
+
+
+def memory_and_sums(n_outputs, n_threads):
+    """With cues that run from empty to full, and parts of stored patterns."""
+    rng = np.random.default_rng(n_outputs)
+    X, Y = rng.random((150, 400)) < 0.03, rng.random((150, n_outputs)) < 0.05
+    cues = np.vstack([X, rng.random((100, 400)) < np.linspace(0, 1, 100)[:, None] ** 3])
+    sums = cues.astype(int) @ (X.T.astype(int) @ Y > 0)
+    return WillshawMemory(n_threads=n_threads).fit(X, Y), cues, sums
+
+
+@pytest.mark.parametrize("n_outputs", [1, 63, 64, 65, 300])
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_the_strongest_outputs_fire_with_their_ties(n_outputs, n_threads):
+    memory, cues, sums = memory_and_sums(n_outputs, n_threads)
+    n_stronger = np.sum(sums[:, None, :] > sums[:, :, None], axis=2)
+    for n_winners in 1, 2, 15, 64, n_outputs, 2**31 - 1:
+        recalled = memory.recall(cues, n_winners=n_winners).toarray()
+        np.testing.assert_array_equal(recalled, (n_stronger < n_winners) & (sums > 0))
+
+
+@pytest.mark.parametrize("n_outputs", [1, 63, 64, 65, 300])
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_the_outputs_that_reach_the_threshold_fire(n_outputs, n_threads):
+    memory, cues, sums = memory_and_sums(n_outputs, n_threads)
+    for percent in 1, 28, 50, 70, 99, 100:
+        reached = 100 * sums >= percent * cues.sum(axis=1, keepdims=True)
+        recalled = memory.recall(cues, threshold=percent / 100).toarray()
+        np.testing.assert_array_equal(recalled, reached & (sums > 0))
+    np.testing.assert_array_equal(memory.recall(cues, threshold=5e-324).toarray(), sums > 0)
+
+
+@pytest.mark.parametrize("kind", [float, np.float32])
+@pytest.mark.parametrize("n", [10, 25, 100])
+def test_rounding_never_moves_the_threshold(kind, n):
+    """Output j has j + 1 links to a cue of n units."""
+    memory = WillshawMemory().fit(np.eye(n), np.pad(np.triu(np.ones((n, n))), [(0, 0), (0, n)]))
+    for k in range(1, n + 1):
+        for share in k / n, k * (1 / n):
+            assert memory.recall(np.ones(n), threshold=kind(share)).indices.min() == k - 1
+
+
+def test_stored_zeros_are_not_active_units():
+    cue = sp.csr_array(([1, 0, 0], [0, 1, 2], [0, 3]))
+    assert WillshawMemory().fit(np.eye(3)).recall(cue, threshold=1).indices.tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (
+            {"n_winners": 2, "threshold": 0.5},
+            "not both be given, got n_winners=2 and threshold=0.5",
+        ),
+        *(
+            ({"n_winners": x}, f"n_winners must be an integer from 1 .*got {x}")
+            for x in (0, 1.5, True)
+        ),
+        *(
+            ({"threshold": x}, f"threshold must .* > 0 and <= 1, got {x}")
+            for x in (0, 7, np.nan, True)
+        ),
+    ],
+)
+def test_a_bad_firing_rule_is_refused(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        WillshawMemory().fit(np.eye(3)).recall(np.eye(3), **arguments)

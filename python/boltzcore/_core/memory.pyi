@@ -6,6 +6,14 @@ def store(
     bits: np.ndarray, x: Matrix, y: Matrix, begin: int, end: int, n_threads: int, /
 ) -> None: ...
 def recall(
-    bits: np.ndarray, n_outputs: int, cues: Matrix, begin: int, end: int, n_threads: int, /
+    bits: np.ndarray,
+    n_outputs: int,
+    cues: Matrix,
+    begin: int,
+    end: int,
+    n_winners: int,
+    share: float,
+    n_threads: int,
+    /,
 ) -> tuple[np.ndarray, np.ndarray]: ...
 def count_bits(bits: np.ndarray, /) -> int: ...

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from tqdm.auto import tqdm
 
 from .. import _core
+from .._checks import check_int, check_real
 from .._data.matrix import MatrixLike, view
 from .._guard import changes, reads
 from .._memory import check_memory
@@ -81,13 +82,29 @@ class WillshawMemory(Saveable, BaseEstimator):
         return self._store(X, Y, reset=not hasattr(self, "bits_"))
 
     @reads
-    def recall(self, cues: MatrixLike) -> sp.csr_array:
-        """For each cue, fire the outputs linked to the most of its units, if to any.
+    def recall(
+        self, cues: MatrixLike, *, n_winners: int | None = None, threshold: float | None = None
+    ) -> sp.csr_array:
+        """For each cue, fire the outputs linked to the most of its units.
 
-        Takes shape (n, n_features), and returns float32 CSR of shape (n, n_outputs). A vector is
-        one row.
+        An output with no link to the cue never fires.
+
+        Parameters
+        ----------
+        cues : array of shape (n, n_features)
+            A vector is one row.
+        n_winners : int, optional
+            Fire this many of the strongest outputs, and all that tie with the last of them.
+            With neither argument, it is 1.
+        threshold : float in (0, 1], optional
+            Fire instead the outputs linked to at least this share of the cue's active units.
+
+        Returns
+        -------
+        float32 CSR array of shape (n, n_outputs)
         """
         check_is_fitted(self)
+        firing = _check_firing(n_winners, threshold)
         cues = as_rows(cues)
         rows = _check_patterns(cues, "cues")
         check_features(self, cues, "cues", rows.shape[1])
@@ -95,7 +112,7 @@ class WillshawMemory(Saveable, BaseEstimator):
         answers = []
         for begin, end in self._batches("Recalling", rows.shape[0]):
             indices, indptr = _core.memory.recall(
-                self.bits_, self.n_outputs_, matrix, begin, end, n_threads
+                self.bits_, self.n_outputs_, matrix, begin, end, *firing, n_threads
             )
             if indptr[-1] < 2**31:  # scikit-learn refuses wider indices
                 indptr = indptr.astype(np.int32)
@@ -146,6 +163,19 @@ class WillshawMemory(Saveable, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _check_firing(n_winners: int | None, threshold: float | None) -> tuple[int, float]:
+    """The core's number of winners, and its share of the cue: 0 for none."""
+    if threshold is None:
+        return 1 if n_winners is None else check_int("n_winners", n_winners), 0.0
+    if n_winners is not None:
+        raise ValueError(
+            "n_winners and threshold must not both be given, "
+            f"got n_winners={n_winners!r} and threshold={threshold!r}"
+        )
+    share = check_real("threshold", threshold, above=0, at_most=1)
+    return 1, max(share, 2.0**-32)  # one link of any cue; the core reads a subnormal as 0
 
 
 def _check_patterns(X: MatrixLike, name: str) -> Any:
