@@ -48,7 +48,7 @@ def test_a_cue_of_all_ones_takes_the_coding_of_the_patterns(fitted, recalled):
     assert HopfieldNetwork().fit([fitted]).recall([1, 1, 1, 1])[3] == recalled
 
 
-@pytest.mark.filterwarnings("ignore:.*exceed the capacity")
+@pytest.mark.filterwarnings("ignore:.*(exceed the capacity|does not hold)")
 @pytest.mark.parametrize(("load", "holds"), [(0.12, True), (0.18, False)])
 def test_recall_collapses_near_the_capacity(load, holds):
     """A network of this size smears the step at 0.138 over about 0.13 to 0.17."""
@@ -62,7 +62,8 @@ def test_the_pseudo_inverse_rule_holds_correlated_patterns():
     S = corrupt(patterns(1, 400).repeat(20, axis=0), 0.2)
     cues = S * np.where(np.arange(400) < 20, -1, 1)
     np.testing.assert_array_equal(HopfieldNetwork("pseudo_inverse").fit(S).recall(cues), S)
-    assert np.mean(HopfieldNetwork().fit(S).recall(cues) != S) > 0.1
+    with pytest.warns(UserWarning, match="does not hold 20 of the 20"):
+        assert np.mean(HopfieldNetwork().fit(S).recall(cues) != S) > 0.1
 
 
 def test_a_unit_without_input_keeps_its_state():
@@ -128,7 +129,7 @@ def test_one_cue_on_the_weights_in_place_goes_as_it_does_among_many(rule, temper
     assert np.array_equal(alone[0], among[0]) and not np.array_equal(alone[0], cues[0])
 
 
-@pytest.mark.parametrize("rule", ["hebbian", "pseudo_inverse"])
+@pytest.mark.parametrize("rule", ["hebbian", "covariance", "pseudo_inverse"])
 @pytest.mark.filterwarnings("ignore:.*capacity")
 def test_ctrl_c_stops_a_large_fit_within_a_second(rule):
     """In processor time, which a busy machine does not stretch."""

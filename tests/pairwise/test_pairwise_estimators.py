@@ -16,11 +16,14 @@ import boltzcore as bc
 X = (np.random.default_rng(0).random((9, 100)) < 0.1).astype(np.int64)
 FRAME = pd.DataFrame(X).add_prefix("unit")
 
+pytestmark = pytest.mark.filterwarnings("ignore:rule=.hebbian. does not hold")
+
 
 @pytest.fixture(
     params=[
         bc.HopfieldNetwork(random_state=0),
         bc.HopfieldNetwork("pseudo_inverse", random_state=0),
+        bc.HopfieldNetwork("covariance", random_state=0),
         bc.WillshawMemory(),
         bc.BoltzmannMachine(3, n_updates=3, batch_size=40, random_state=0),
         bc.BoltzmannMachine(3, algorithm="mean_field", n_updates=3, random_state=0),

@@ -18,22 +18,34 @@ from .._storage.saving import Saveable, loadable
 from .._warnings import warn
 from .engine import ORDERS, OUT_OF_SWEEPS, TWO_CYCLE, advance, energies_of
 from .inputs import as_rows, check_features, check_values, dense_rows, generator
-from .storage_rules import hebbian, pseudo_inverse
+from .storage_rules import covariance, hebbian, inputs_by_batch, pseudo_inverse, separating_biases
 
-_CAPACITY = {"hebbian": 0.138, "pseudo_inverse": 1.0}  # patterns a unit
+_RULES = {"hebbian": hebbian, "covariance": covariance, "pseudo_inverse": pseudo_inverse}
+_CAPACITY = {"hebbian": 0.138, "pseudo_inverse": 1.0}  # patterns a unit, where there is one figure
+_ADVICE = {
+    "hebbian": "Use rule='covariance' for sparse patterns, or rule='pseudo_inverse' for any that "
+    "are linearly independent",
+    "covariance": "Store fewer, or use rule='pseudo_inverse' for any that are linearly independent",
+    "pseudo_inverse": "Store fewer",
+}
+# Of a pattern's rarer value. At its capacity, the Hebbian rule gets about a third of this wrong.
+_TOLERATED_ERRORS = 0.1
+_PATTERNS_FOLLOWED = 64
 _CUES_PER_CALL = 1024
 
 
 @loadable
 class HopfieldNetwork(Saveable, BaseEstimator):
-    """An associative memory whose patterns are minima of the energy ``-s'Ws/2``.
+    """An associative memory whose patterns are minima of the energy ``-s'Ws/2 - b's``.
 
-    Patterns and cues hold -1 and +1, or 0 and 1, where 0 stands for -1.
+    Patterns and cues hold -1 and +1, or 0 and 1, where 0 stands for -1. Storing warns if the
+    network, started at a pattern, moves away from it.
 
     Parameters
     ----------
-    rule : {"hebbian", "pseudo_inverse"}
-        The first holds about 0.138 random patterns a unit. The second keeps any linearly
+    rule : {"hebbian", "covariance", "pseudo_inverse"}
+        The first holds about 0.138 random patterns a unit, if half their bits are on. The second
+        holds sparse patterns, and completes parts of them. The third keeps any linearly
         independent patterns stable, however correlated, and corrects errors up to about half a
         pattern a unit.
     n_threads : int, optional
@@ -44,6 +56,8 @@ class HopfieldNetwork(Saveable, BaseEstimator):
     Attributes
     ----------
     weights_ : float64 array of shape (n_features, n_features)
+    biases_ : float64 array of shape (n_features,)
+        Minus each unit's threshold, for states of -1 and +1. Zero but for the covariance rule.
     patterns_ : int8 array of shape (n_patterns, n_features)
         All that was stored, as -1 and +1.
 
@@ -59,6 +73,7 @@ class HopfieldNetwork(Saveable, BaseEstimator):
 
     _state_keys: ClassVar = {
         "weights_": "weights_",
+        "biases_": "biases_",
         "patterns_": "patterns_",
         "n_features_in_": "n_features_in_",
         "off_value": "_off",
@@ -92,7 +107,7 @@ class HopfieldNetwork(Saveable, BaseEstimator):
     def energy(self, states: MatrixLike) -> np.ndarray:
         """The energy of each row of `states`, shape (n, n_features)."""
         spins, _ = self._check_states(states, "states")
-        return energies_of(self.weights_, np.zeros(self.n_features_in_), spins)
+        return energies_of(self.weights_, self.biases_, spins)
 
     @reads
     def recall(
@@ -138,7 +153,7 @@ class HopfieldNetwork(Saveable, BaseEstimator):
             for batch in gen_batches(len(spins), _CUES_PER_CALL):
                 records = advance(
                     self.weights_,
-                    np.zeros(n),
+                    self.biases_ * n,
                     spins[batch],
                     temperature * n,
                     n_sweeps,
@@ -165,22 +180,28 @@ class HopfieldNetwork(Saveable, BaseEstimator):
         return states, energies[rows]
 
     def _store(self, patterns: MatrixLike, *, reset: bool) -> "HopfieldNetwork":
-        rule = check_choice("rule", self.rule, _CAPACITY)
+        rule = check_choice("rule", self.rule, _RULES)
         spins, off = _read_spins(patterns, "patterns", -1 if reset else self._off)
         n = spins.shape[1]
         if not reset:
             check_features(self, patterns, "patterns", n)
             spins = np.concatenate([self.patterns_, spins])
         rng = generator(self.random_state) if reset else self._rng
-        check_memory(8 * n * (n + min(n, len(spins))) + 2 * spins.size, f"a network of {n} units")
-        if len(spins) > max(1, _CAPACITY[rule] * n):
+        n_bytes = n * (12 * n + 8 * min(n, len(spins))) + 4 * spins.size
+        check_memory(n_bytes, f"a network of {n} units")
+        capacity = _CAPACITY.get(rule, np.inf) * n
+        if is_overfull := len(spins) > max(1, capacity):
             warn(
                 f"{len(spins)} patterns exceed the capacity of {n} units under rule={rule!r}, "
-                f"about {_CAPACITY[rule] * n:.0f}: recall will make errors",
+                f"about {capacity:.0f}: recall will make errors. {_ADVICE[rule]}",
             )
-        weights = hebbian(spins) if rule == "hebbian" else pseudo_inverse(spins)
+        weights = _RULES[rule](spins)
+        biases = separating_biases(weights, spins) if rule == "covariance" else np.zeros(n)
+        if not is_overfull:
+            _warn_of_lost_patterns(rule, weights, biases, spins, self.n_threads)
         check_features(self, patterns, "patterns", n, reset=reset)
-        self.weights_, self.patterns_, self._off, self._rng = weights, spins, off, rng
+        self.weights_, self.biases_, self.patterns_ = weights, biases, spins
+        self._off, self._rng = off, rng
         return self
 
     def _check_states(self, states: MatrixLike, name: str) -> tuple[np.ndarray, int]:
@@ -201,6 +222,40 @@ def _read_spins(X: MatrixLike, name: str, usual_off: int) -> tuple[np.ndarray, i
     off = usual_off if X.min() == 1 else -1 if X.min() < 0 else 0
     check_values(X, name, off, "be binary: -1 and 1, or 0 and 1")
     return np.ascontiguousarray(np.where(X > 0, np.int8(1), np.int8(-1))), off
+
+
+def _warn_of_lost_patterns(
+    rule: str, weights: np.ndarray, biases: np.ndarray, patterns: np.ndarray, n_threads: int | None
+) -> None:
+    """Recalls the least stable patterns, as a few wrong bits may or may not set off more."""
+    count, n = patterns.shape
+    n_on = np.sum(patterns > 0, axis=1)
+    n_rare = np.maximum(1, np.minimum(n_on, n - n_on))
+    n_unstable = np.empty(count)
+    for batch, inputs in inputs_by_batch(weights, patterns):
+        n_unstable[batch] = np.sum((inputs + biases) * patterns[batch] < -1e-9, axis=1)
+    n_moving = int(np.count_nonzero(n_unstable))
+    if n_moving == 0:
+        return
+    worst = np.argsort(-n_unstable / n_rare, kind="stable")[: min(n_moving, _PATTERNS_FOLLOWED)]
+    states = patterns[worst]
+    advance(
+        weights,
+        biases * n,
+        states,
+        0.0,
+        100,
+        scale=n,
+        dynamics="descent",
+        rng=np.random.default_rng(0),  # a sequential descent draws nothing
+        n_threads=n_threads,
+    )
+    n_wrong = np.sum(states != patterns[worst], axis=1)
+    if n_lost := np.count_nonzero(n_wrong > _TOLERATED_ERRORS * n_rare[worst]):
+        warn(
+            f"rule={rule!r} does not hold {'at least ' * (n_moving > len(worst))}{n_lost} of the "
+            f"{count} patterns: recall moves away from them even without noise. {_ADVICE[rule]}"
+        )
 
 
 def _warn_of_endings(endings: np.ndarray, n_sweeps: int) -> None:

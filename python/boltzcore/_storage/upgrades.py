@@ -64,6 +64,14 @@ def _plain(*names: str, **renamed: str) -> Callable[[Attributes], State | None]:
     return upgrade
 
 
+def _hopfield_network(old: Attributes) -> State | None:
+    """Its rules had no thresholds."""
+    if "weights_" in old and old.keys() & {"_off", "_rng"}:
+        old["biases_"] = np.zeros(len(old["weights_"]))
+    names = "weights_", "biases_", "patterns_", "n_features_in_"
+    return _plain(*names, off_value="_off", generator="_rng")(old)
+
+
 def _boltzmann_machine(old: Attributes) -> State | None:
     """Its generator gives the seed of its random streams."""
     state = _plain("weights_", "biases_", "n_features_in_", generator="_rng")(old)
@@ -231,9 +239,7 @@ UPGRADES: dict[str, Callable[..., State | None]] = {
     "DBNClassifier": _deep_net,
     "RBMRecommender": _recommender,
     "WhatWhereEncoder": _encoder,
-    "HopfieldNetwork": _plain(
-        "weights_", "patterns_", "n_features_in_", off_value="_off", generator="_rng"
-    ),
+    "HopfieldNetwork": _hopfield_network,
     "WillshawMemory": _plain("bits_", "n_outputs_", "load_", "n_features_in_"),
     "BoltzmannMachine": _boltzmann_machine,
     "IsingModel": lambda old: _take(old, "couplings", "field"),
