@@ -18,20 +18,20 @@ SAMPLERS = {
     "dwave-samplers": ("dwave.samplers", "SimulatedAnnealingSampler"),
     "OpenJij": ("openjij", "SASampler"),
 }
-WORKLOAD = ["G1", "G22", "G55", "G81", "real"]
+WORKLOAD = ["G1", "G22", "G55", "G81", "real", "sparse"]
 BEST_CUTS = dict(G1=11624, G11=564, G14=3064, G22=13359, G55=10299, G70=9595, G81=14060)
+RANDOM_GRAPHS = {"real": (2000, 20_000), "sparse": (3000, 12_000)}  # spins and couplings
 N_SWEEPS = 1000
 
 
 def load_model(graph):
-    """A Gset graph; "real", like G22 with normal couplings; or "dense", all pairs of 500 spins."""
+    """A Gset graph; "real" or "sparse", with normal couplings; or "dense", all pairs of 500."""
     if graph == "dense":
         return bc.IsingModel.spin_glass(500, random_state=0)
-    if graph == "real":
-        rng = np.random.default_rng(0)
-        upper = sp.triu(
-            sp.random(2000, 2000, 0.01, random_state=rng, data_rvs=rng.standard_normal), 1
-        )
+    if graph in RANDOM_GRAPHS:
+        rng, (n, n_couplings) = np.random.default_rng(0), RANDOM_GRAPHS[graph]
+        density = 2 * n_couplings / n**2
+        upper = sp.triu(sp.random(n, n, density, random_state=rng, data_rvs=rng.standard_normal), 1)
         return bc.IsingModel(upper + upper.T)
     return bc.datasets.read_gset(Path(os.environ["BOLTZCORE_DATA"]) / "gset" / graph)
 
@@ -88,7 +88,7 @@ def cuts(arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mode", nargs="?", choices=["speed", "cuts"], default="speed")
-    parser.add_argument("--graphs", nargs="+", choices=[*BEST_CUTS, "real", "dense"])
+    parser.add_argument("--graphs", nargs="+", choices=[*BEST_CUTS, *RANDOM_GRAPHS, "dense"])
     parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=SAMPLERS)
     parser.add_argument("--reads", type=int, default=32)
     parser.add_argument("--repeats", type=int, default=5)

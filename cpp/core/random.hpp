@@ -37,8 +37,14 @@ class Random {
   }
 
   Words bits() {
+    const Words first = state_[0];
+    return rotate(high_bits(), 7) + first;
+  }
+
+  // The cheaper xoshiro128+, whose four lowest bits are weak.
+  Words high_bits() {
     auto& [a, b, c, d] = state_;
-    const Words result = rotate(a + d, 7) + a, shifted = b << 9;
+    const Words result = a + d, shifted = b << 9;
     c ^= a;
     d ^= b;
     b ^= c;

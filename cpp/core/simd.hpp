@@ -26,6 +26,10 @@ using Floats = float __attribute__((vector_size(4 * kLanes)));
 using Ints = int32_t __attribute__((vector_size(4 * kLanes)));  // also what comparisons give
 using Words = uint32_t __attribute__((vector_size(4 * kLanes)));
 using Shorts = int16_t __attribute__((vector_size(4 * kLanes)));
+using Bytes = int8_t __attribute__((vector_size(4 * kLanes)));
+using HalfBytes = int8_t __attribute__((vector_size(2 * kLanes)));
+using Doubles = double __attribute__((vector_size(4 * kLanes)));
+inline constexpr int kDoubleLanes = kLanes / 2;
 
 // Rows are padded to a multiple of this, so that no kernel needs a scalar tail.
 inline constexpr int kPadding = 2 * kLanes;
@@ -165,6 +169,65 @@ inline Shorts times_fraction(Shorts x, Shorts fraction) {
 #endif
 }
 
+// x * sign, where that is -1, 0 or 1.
+inline Shorts times_sign(Shorts x, Shorts sign) {
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  return Shorts(_mm256_sign_epi16(__m256i(x), __m256i(sign)));
+#else
+  return x * sign;
+#endif
+}
+
+inline Bytes times_sign(Bytes x, Bytes sign) {
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  return Bytes(_mm256_sign_epi8(__m256i(x), __m256i(sign)));
+#else
+  return sign < 0 ? -x : x & (sign > 0);
+#endif
+}
+
+inline Shorts to_shorts(HalfBytes x) {
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  return Shorts(_mm256_cvtepi8_epi16(__m128i(x)));
+#else
+  return __builtin_convertvector(x, Shorts);
+#endif
+}
+
+// Of numbers that fit in a byte.
+inline HalfBytes to_bytes(Shorts x) {
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  const __m256i both = __m256i(x);
+  return HalfBytes(
+      _mm_packs_epi16(_mm256_castsi256_si128(both), _mm256_extracti128_si256(both, 1)));
+#else
+  return __builtin_convertvector(x, HalfBytes);
+#endif
+}
+
+inline Bytes join(HalfBytes low, HalfBytes high) {
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  return Bytes(_mm256_set_m128i(__m128i(high), __m128i(low)));
+#else
+  const HalfBytes halves[] = {low, high};
+  return load<Bytes>(halves);
+#endif
+}
+
+// table[index] in each lane, for indices below 16. The table repeats its 16 entries.
+inline Bytes look_up(Bytes table, Bytes index) {
+#if defined(__AVX512BW__)
+  return Bytes(_mm512_shuffle_epi8(__m512i(table), __m512i(index)));
+#elif defined(__AVX2__)
+  return Bytes(_mm256_shuffle_epi8(__m256i(table), __m256i(index)));
+#elif defined(__aarch64__)
+  return vqtbl1q_s8(table, uint8x16_t(index));
+#else
+  for (int k = 0; k < 4 * kLanes; ++k) index[k] = table[index[k]];
+  return index;
+#endif
+}
+
 // The sums of neighbouring lanes.
 inline Ints pair_sums(Shorts x) {
 #if defined(__AVX512BW__)
@@ -187,6 +250,22 @@ inline unsigned bit_mask(Ints truth) {
 #else
   const Ints bits = truth & Ints{1, 2, 4, 8};
   return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
+inline uint64_t bit_mask(Bytes truth) {
+#if defined(__AVX512BW__)
+  return _mm512_movepi8_mask(__m512i(truth));
+#elif defined(__AVX2__)
+  return uint32_t(_mm256_movemask_epi8(__m256i(truth)));
+#elif defined(__SSE2__)
+  return _mm_movemask_epi8(__m128i(truth));
+#else
+  uint64_t halves[2];
+  std::memcpy(halves, &truth, sizeof halves);
+  // The product gathers the top bit of each byte in the highest one.
+  for (uint64_t& half : halves) half = (half & 0x8080808080808080) * 0x2040810204081 >> 56;
+  return halves[0] | halves[1] << 8;
 #endif
 }
 

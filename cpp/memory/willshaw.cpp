@@ -12,7 +12,7 @@ using Bits = std::vector<uint64_t>;
 constexpr int64_t kRowsPerPoll = 64;
 
 // Keeps the candidates that are also in `mask`, unless that would leave none.
-bool narrow(Bits& candidates, const uint64_t* mask) {
+bool keep_common(Bits& candidates, const uint64_t* mask) {
   uint64_t any = 0;
   for (size_t w = 0; w < candidates.size(); ++w) any |= candidates[w] & mask[w];
   for (size_t w = 0; any && w < candidates.size(); ++w) candidates[w] &= mask[w];
@@ -74,7 +74,7 @@ Bits winners(BitRows<const uint64_t> memory, const Row& cue, Firing firing) {
   if (firing.share > 0) return Sums(memory, cue).at_least(links_needed(firing.share, cue.size()));
   // Part of a stored pattern needs no counting: some outputs are linked to every one of its units.
   Bits linked(memory.n_words, ~uint64_t(0));
-  const auto keeps_some = [&](Entry unit) { return narrow(linked, memory[unit.index]); };
+  const auto keeps_some = [&](Entry unit) { return keep_common(linked, memory[unit.index]); };
   if (std::all_of(cue.begin(), cue.end(), keeps_some) && count_ones(linked) >= firing.n_winners) {
     return linked;
   }

@@ -5,18 +5,10 @@
 #include <span>
 
 #include "pairwise/couplings.hpp"
+#include "pairwise/dynamics.hpp"
+#include "pairwise/graph.hpp"
 
 namespace boltz {
-
-// The probability of a flip that changes the energy by d, at temperature T.
-enum class Dynamics {
-  kGibbs,       // 1 / (1 + exp(d / T))
-  kMetropolis,  // min(1, exp(-d / T))
-  kDescent,     // 1 if d < 0, else 0; the chain ends at a fixed point or a two-cycle
-};
-
-// Which spins one sweep visits: each in turn, n drawn with replacement, or all at once.
-enum class Order { kSequential, kRandom, kSynchronous };
 
 enum class Ending : int8_t { kOutOfSweeps, kFixedPoint, kTwoCycle };
 
@@ -31,19 +23,22 @@ struct Schedule {
 // Each array has one row per chain.
 struct SpinChains {
   int64_t count = 0;
-  int8_t* spins = nullptr;        // -1 or +1; advanced in place
-  std::span<const float> fields;  // or one row for all chains
-  Ending* endings = nullptr;      // optional
+  int8_t* spins = nullptr;    // -1 or +1; advanced in place
+  Ending* endings = nullptr;  // optional
 
-  // The energy and the sum of the spins over the last n_records sweeps, the start being sweep 0.
-  // A chain that ends early repeats its last values. Timed chains keep none.
+  // The energy over the last n_records sweeps, the start being sweep 0.
+  // A chain that ends early repeats its last value. Timed chains keep none.
   int64_t n_records = 0;
   double* energies = nullptr;
-  double* magnetizations = nullptr;
 };
 
-// `couplings` is symmetric, with a zero diagonal and at least one row.
-void run_chains(const Context& context, const ScaledMatrix& couplings, const Schedule& schedule,
-                const SpinChains& chains, uint64_t seed);
+// One chain at a time, in float32, at a cost that follows the number of flips. `couplings` is
+// symmetric, with a zero diagonal and at least one row.
+void run_chains(const Context& context, const ScaledMatrix& couplings, std::span<const float> field,
+                const Schedule& schedule, const SpinChains& chains, uint64_t seed);
+
+// A group of chains at a time, as exactly as doubles allow. It has no descent, and keeps no record.
+void run_chains_in_lanes(const Context& context, const SpinGraph& graph, const Schedule& schedule,
+                         const SpinChains& chains, uint64_t seed);
 
 }  // namespace boltz

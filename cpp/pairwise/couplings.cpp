@@ -6,7 +6,7 @@
 namespace boltz {
 
 Couplings::Couplings(const Context& context, const ScaledMatrix& matrix,
-                     std::span<const float> fields, int64_t n_chains)
+                     std::span<const float> field, int64_t n_chains)
     : steps_(matrix.values.n_columns), later_neighbours_(size()), scale_(matrix.scale) {
   constexpr int kFewChains = 4;
   const int n = size();
@@ -25,10 +25,7 @@ Couplings::Couplings(const Context& context, const ScaledMatrix& matrix,
   };
 
   for (int i = 0; i < n; ++i) {
-    double bound = 1e-30;  // keeps the step a normal number
-    for (size_t k = i; k < fields.size(); k += n) {
-      bound = std::max<double>(bound, std::abs(fields[k]));
-    }
+    double bound = std::max<double>(1e-30, std::abs(field[i]));  // keeps the step a normal number
     read(i);
     for (auto [j, value] : row) {
       bound += std::abs(value);
@@ -52,8 +49,8 @@ Couplings::Couplings(const Context& context, const ScaledMatrix& matrix,
     starts_.push_back(0);
     for (int i = 0; i < n; ++i) {
       read(i);
-      for (auto [j, value] : row) links_.push_back({4u * j, rounded(j, value)});
-      while (links_.size() % kRun) links_.push_back({4u * i, 0});
+      for (auto [j, value] : row) links_.push_back({j, rounded(j, value)});
+      while (links_.size() % kRun) links_.push_back({i, 0});
       starts_.push_back(links_.size());
     }
   }

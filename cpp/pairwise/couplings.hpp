@@ -2,7 +2,6 @@
 #pragma once
 
 #include <span>
-#include <type_traits>
 #include <vector>
 
 #include "core/matrix.hpp"
@@ -35,15 +34,12 @@ class Couplings {
  public:
   static constexpr int kBlock = 64;
 
-  // `fields` holds one or more rows of h. The matrix must outlive this object.
-  Couplings(const Context& context, const ScaledMatrix& matrix, std::span<const float> fields,
+  // The matrix must outlive this object.
+  Couplings(const Context& context, const ScaledMatrix& matrix, std::span<const float> field,
             int64_t n_chains);
 
   int size() const { return int(steps_.size()); }
   int64_t n_links() const { return n_links_; }
-
-  // Whether rows are stored whole, which suits one replica at a time.
-  bool is_dense() const { return n_links_ > int64_t(size()) * size() / 6 && size() >= 48; }
 
   // Bit k is set if spin k of the block that holds i comes after i and is coupled to it.
   uint64_t later_neighbours(int i) const { return later_neighbours_[i]; }
@@ -51,26 +47,20 @@ class Couplings {
   // A term of spin i's input, rounded as above.
   float rounded(int i, float term) const { return __builtin_rintf(term / steps_[i]) * steps_[i]; }
 
-  // inputs[j] += J_ji * change, for all j. `inputs` is padded, and V is float if rows are dense.
-  template <class V>
-  void add_to_inputs(int i, V change, V* __restrict inputs) const {
-    if constexpr (std::is_same_v<V, float>) {
-      if (!rows_.empty()) {
-        const int n = padded(size());
-        const float* row = &rows_[int64_t(i) * n];
-        for (int j = 0; j < n; j += kLanes) {
-          store(inputs + j, load(inputs + j) + load(row + j) * change);
-        }
-        return;
+  // inputs[j] += J_ji * change, for all j. `inputs` is padded.
+  void add_to_inputs(int i, float change, float* __restrict inputs) const {
+    if (!rows_.empty()) {
+      const int n = padded(size());
+      const float* row = &rows_[int64_t(i) * n];
+      for (int j = 0; j < n; j += kLanes) {
+        store(inputs + j, load(inputs + j) + load(row + j) * change);
       }
-      if (in_place_) return add_row_in_place(i, change, inputs);
+      return;
     }
+    if (in_place_) return add_row_in_place(i, change, inputs);
     const Link* end = links_.data() + starts_[i + 1];
     for (const Link* run = links_.data() + starts_[i]; run < end; run += kRun) {
-      for (int k = 0; k < kRun; ++k) {
-        char* input = reinterpret_cast<char*>(inputs) + run[k].offset * (sizeof(V) / sizeof(float));
-        *reinterpret_cast<V*>(input) += run[k].coupling * change;
-      }
+      for (int k = 0; k < kRun; ++k) inputs[run[k].neighbour] += run[k].coupling * change;
     }
   }
 
@@ -79,10 +69,11 @@ class Couplings {
   static constexpr int kRun = 4;
 
   struct Link {
-    uint32_t offset;  // of the neighbour in an array of floats, in bytes: it saves a shift
+    int neighbour;
     float coupling;
   };
 
+  bool is_dense() const { return n_links_ > int64_t(size()) * size() / 6 && size() >= 48; }
   void add_row_in_place(int i, float change, float* __restrict inputs) const;
 
   std::vector<float> steps_;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/math.hpp"
-#include "pairwise/chains.hpp"
+#include "pairwise/dynamics.hpp"
 
 namespace boltz {
 

@@ -1,4 +1,4 @@
-"""The one way into the core's spin chains."""
+"""Single chains in float32, on dense or sparse couplings."""
 
 import math
 from typing import Any, NamedTuple
@@ -13,14 +13,18 @@ from .._memory import check_memory
 from .._runtime import resolve_threads
 
 MAX_SWEEPS = 2**62
+MOST_ENUMERATED = 16  # spins
 ORDERS = ("sequential", "random", "synchronous")
 OUT_OF_SWEEPS, FIXED_POINT, TWO_CYCLE = range(3)
 
 
 class Records(NamedTuple):
     energies: np.ndarray  # (n_chains, n_records)
-    magnetizations: np.ndarray  # the same shape: sums of spins
     endings: np.ndarray  # (n_chains,): why each chain stopped
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**63))
 
 
 def random_spins(rng: np.random.Generator, n_chains: int, n_spins: int, name: str) -> np.ndarray:
@@ -29,6 +33,10 @@ def random_spins(rng: np.random.Generator, n_chains: int, n_spins: int, name: st
     spins = rng.integers(0, 2, (n_chains, n_spins), dtype=np.int8)
     spins += spins - 1
     return spins
+
+
+def all_states(n_spins: int) -> np.ndarray:
+    return (np.arange(2**n_spins)[:, None] >> np.arange(n_spins) & 1).astype(np.int8) * 2 - 1
 
 
 def energies_of(couplings: Any, field: np.ndarray, states: np.ndarray) -> np.ndarray:
@@ -42,7 +50,7 @@ def energies_of(couplings: Any, field: np.ndarray, states: np.ndarray) -> np.nda
 
 def advance(
     couplings: Any,
-    fields: np.ndarray,
+    field: np.ndarray,
     spins: np.ndarray,
     temperatures: Any,
     n_sweeps: int,
@@ -55,15 +63,15 @@ def advance(
     seconds: float = 0.0,
     n_records: int = 0,
 ) -> Records:
-    """Advance each row of `spins` in place. `fields` has one row, or one for each chain.
+    """Advance each row of `spins` in place.
 
     The couplings count `scale` times, and a dense array of them is read in place.
     The temperatures share the sweeps equally, or `seconds` if that is positive and there is
     to be a sweep at all.
     """
-    check_memory(16 * len(spins) * n_records, f"a record of n_sweeps={n_sweeps} for each chain")
+    check_memory(8 * len(spins) * n_records, f"a record of n_sweeps={n_sweeps} for each chain")
     # A power of two brings any problem into float32's range, and rounds nothing.
-    largest = max(scale * couplings.max(), -scale * couplings.min(), np.abs(fields).max(), 1e-300)
+    largest = max(scale * couplings.max(), -scale * couplings.min(), np.abs(field).max(), 1e-300)
     unit = math.ldexp(0.5, math.frexp(largest)[1])
     with np.errstate(over="ignore"):
         temperatures = np.atleast_1d(temperatures) / unit
@@ -71,18 +79,21 @@ def advance(
         couplings, scale = couplings / (unit / scale), 1.0
     else:
         couplings, scale = np.require(couplings, np.float64, ("C", "A")), scale / unit
-    energies, magnetizations, endings = _core.pairwise.advance(
-        view(couplings, "couplings"),
-        scale,
-        np.ascontiguousarray(np.atleast_2d(fields) / unit, dtype=np.float32),
-        spins,
+    schedule = _core.pairwise.Schedule(
         np.ascontiguousarray(temperatures, dtype=np.float64),
         dynamics=dynamics,
         order=order,
         n_sweeps=n_sweeps,
         seconds=seconds if n_sweeps else 0.0,
+    )
+    energies, endings = _core.pairwise.advance(
+        view(couplings, "couplings"),
+        scale,
+        np.ascontiguousarray(field / unit, dtype=np.float32),
+        spins,
+        schedule,
         n_records=n_records,
-        seed=int(rng.integers(2**63)),
+        seed=draw_seed(rng),
         n_threads=resolve_threads(n_threads),
     )
-    return Records(energies * unit, magnetizations, endings)
+    return Records(energies * unit, endings)

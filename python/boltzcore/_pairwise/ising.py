@@ -5,18 +5,24 @@ from typing import Any, ClassVar
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import logsumexp
 
 from .._checks import check_choice, check_int, check_real
 from .._data.matrix import MatrixLike, view
+from .._engine.estimates import LogPartition
 from .._memory import check_memory
 from .._runtime import Seed
 from .._storage.saving import Saveable, loadable
-from .engine import MAX_SWEEPS, ORDERS, advance, energies_of, random_spins
+from .averages import log_partition_of, samples_of, simulation_of, warn_unless_converged
+from .engine import MAX_SWEEPS, MOST_ENUMERATED, ORDERS, all_states, energies_of, random_spins
+from .equilibrium import METHODS, Request, equilibrate, equilibrate_ladder, follow_dynamics
 from .inputs import check_couplings, check_finite, check_numbers, check_spins, generator
 from .lattice import flat_field, lattice_links
 from .qubo import ising_terms, objectives_of
-from .results import Annealed, ThermalAverages, mean_of, variance_of
-from .schedules import MAX_LEVELS, resolve_schedule
+from .problem import Problem
+from .results import Annealed, Average, Simulation, ThermalAverages
+from .schedules import MAX_LEVELS, check_temperatures, resolve_schedule
+from .search import minimize
 
 
 @loadable
@@ -118,7 +124,9 @@ class IsingModel(Saveable):
 
     def energy(self, spins: MatrixLike) -> np.ndarray:
         """The float64 energy of each row of `spins`, shape (n, n_spins). A vector is one row."""
-        return self._energy(check_spins(spins, "spins", self.n_spins))
+        spins = check_spins(spins, "spins", self.n_spins)
+        view(self.couplings, "couplings")  # SciPy would trust indices that were edited or loaded
+        return energies_of(self.couplings, self.field, spins)
 
     def objective(self, states: MatrixLike) -> np.ndarray:
         """The float64 ``x'Qx`` for ``x = (states + 1) / 2``, for each row of -1 and +1.
@@ -134,74 +142,184 @@ class IsingModel(Saveable):
         n_samples: int,
         *,
         temperature: float = 1.0,
-        n_sweeps: int = 1000,
-        dynamics: str = "gibbs",
-        order: str = "sequential",
+        n_sweeps: int | None = None,
+        dynamics: str | None = None,
+        order: str | None = None,
         initial: MatrixLike = None,
         n_threads: int | None = None,
         random_state: Seed = None,
     ) -> np.ndarray:
-        """The last states of independent chains, as int8 of shape (n_samples, n_spins).
+        """Samples of the Boltzmann distribution, as int8 of shape (n_samples, n_spins).
+
+        Chains run to equilibrium as in `simulate`, or else there is a ConvergenceWarning. But at
+        temperature 0, or if any of `n_sweeps`, `dynamics`, `order` and `initial` is given, each
+        sample is just the last state of its own chain of single flips, in equilibrium or not.
 
         Parameters
         ----------
         temperature : float
             At 0 no flip raises the energy.
-        dynamics : {"gibbs", "metropolis"}
-        order : {"sequential", "random", "synchronous"}
-            A sweep visits each spin in turn, draws `n_spins` of them with replacement, or updates
-            all at once (Gibbs only). The last does not sample the Boltzmann distribution, but
-            one proportional to ``exp(h's / T) prod_i cosh((Js + h)_i / T)``.
+        n_sweeps : int, optional
+            Of such a chain: 1000 if it is not given.
+        dynamics : {"gibbs", "metropolis"}, optional
+            The first if it is not given.
+        order : {"sequential", "random", "synchronous"}, optional
+            A sweep visits each spin in turn (if it is not given), draws `n_spins` of them with
+            replacement, or updates all at once (Gibbs only). The last does not sample the Boltzmann
+            distribution, but one proportional to ``exp(h's / T) prod_i cosh((Js + h)_i / T)``.
         initial : array of shape (n_spins,) or (n_samples, n_spins), optional
-            Where the chains start. Random by default.
+            Where the chains start. Random if it is not given.
         """
         temperature = check_real("temperature", temperature, at_least=0)
-        n_sweeps = check_int("n_sweeps", n_sweeps, 0, MAX_SWEEPS)
-        rule = _check_rule(dynamics, order)
-        rng = generator(random_state)
+        n_samples = check_int("n_samples", n_samples)
+        check_memory(2 * n_samples * self.n_spins, f"n_samples={n_samples}, with {self.n_spins} spins,")
+        problem, rng = self._problem(n_threads), generator(random_state)
+        if temperature > 0 and all(x is None for x in (n_sweeps, dynamics, order, initial)):
+            request = Request(problem, _positive(temperature), rng, wants_precision=False)
+            found = equilibrate(request)
+            advice = "Use the states of simulate, with a large n_sweeps, or a higher temperature."
+            warn_unless_converged(found, "the samples", advice)
+            return samples_of(found, n_samples, rng)
+        n_sweeps = check_int("n_sweeps", 1000 if n_sweeps is None else n_sweeps, 0, MAX_SWEEPS)
+        dynamics, order = _check_rule(dynamics, order)
         spins = self._start(initial, "n_samples", n_samples, rng)
-        self._advance(spins, temperature, n_sweeps, rng=rng, n_threads=n_threads, **rule)
+        problem.advance(spins, temperature, n_sweeps, dynamics=dynamics, order=order, rng=rng)
         return spins
+
+    def simulate(
+        self,
+        temperatures: Any,
+        *,
+        method: str = "auto",
+        n_chains: int = 32,
+        n_sweeps: int | None = None,
+        n_threads: int | None = None,
+        random_state: Seed = None,
+    ) -> Simulation:
+        """Run to equilibrium at one temperature or several, and measure averages with errors.
+
+        Half the chains start hot and half cold. Where they still disagree at the end, `converged`
+        is False and there is a ConvergenceWarning.
+
+        Parameters
+        ----------
+        method : {"auto", "single", "cluster", "tempering"}
+            Each step is two sweeps of single flips. ``"cluster"`` adds Swendsen and Wang's move,
+            and ``"tempering"`` exchanges states along a ladder of temperatures that tunes itself.
+            ``"auto"`` takes clusters if one state satisfies every term. Otherwise it tries single
+            flips, and turns to tempering if they are slow.
+        n_chains : int
+            A multiple of 4, and at least 8.
+        n_sweeps : int, optional
+            Steps to measure, after half as many that are discarded. By default the run doubles
+            until it is long enough, and gives up after about 20 seconds' work for two cores.
+
+        Examples
+        --------
+        >>> result = IsingModel.lattice((8, 8)).simulate([1.0, 5.0], random_state=0)
+        >>> result.energy.value.round(1).tolist(), result.converged.tolist()
+        ([-2.0, -0.4], [True, True])
+        """
+        distinct, picks = np.unique(_positive(temperatures), return_inverse=True)
+        check_choice("method", method, METHODS)
+        if check_int("n_chains", n_chains, 8) % 4:
+            raise ValueError(f"n_chains must be a multiple of 4, got {n_chains}")
+        lengths = None
+        if n_sweeps is not None:
+            lengths = check_int("n_sweeps", n_sweeps, 1, MAX_SWEEPS) // 2, int(n_sweeps)
+        rng = generator(random_state)
+        request = Request(self._problem(n_threads), distinct, rng, int(n_chains), lengths)
+        found = equilibrate(request, method)
+        advice = f"Set n_sweeps above {found.n_steps}"
+        advice += "." if method in ("auto", "tempering") else ", or use method='auto'."
+        warn_unless_converged(found, "the averages and their errors", advice)
+        return simulation_of(found, picks)
 
     def thermal_averages(
         self,
         temperature: float,
         *,
         n_chains: int = 32,
-        n_sweeps: int = 1000,
-        n_burn_in: int = 500,
-        dynamics: str = "gibbs",
-        order: str = "sequential",
+        n_sweeps: int | None = None,
+        n_burn_in: int | None = None,
+        dynamics: str | None = None,
+        order: str | None = None,
         initial: MatrixLike = None,
         n_threads: int | None = None,
         random_state: Seed = None,
     ) -> ThermalAverages:
         """`energy`, `magnetization`, `heat_capacity` and `susceptibility` per spin.
 
-        Each has a `value` and a `stderr`. Every chain is measured over `n_sweeps` sweeps, after
-        `n_burn_in` others. By default the spins start along the field (up where it is 0), which
-        keeps domain walls out of a cold ferromagnet. Without a field the mean spin is 0 by
-        symmetry, so the magnetisation and susceptibility are then those of its absolute value.
-        The other arguments are those of `sample`.
+        Each has a `value` and a `stderr`, as in `simulate`, which also explains the
+        ConvergenceWarning. Without a field the mean spin is 0 by symmetry, so the magnetisation and
+        susceptibility are then those of its absolute value.
+
+        Parameters
+        ----------
+        n_chains : int
+            It is rounded up to a multiple of 4, and to at least 8.
+        n_sweeps, n_burn_in : int, optional
+            Steps to measure, after others that are discarded. By default there are as many as
+            equilibrium takes. If these or the next arguments are given, they are 1000 and 500.
+        dynamics, order, initial
+            If any is given, a step is one sweep of single flips, as in `sample`. The spins then
+            start from `initial`, or else along the field (up where it is 0).
         """
-        temperature = check_real("temperature", temperature, above=0)
-        n_sweeps = check_int("n_sweeps", n_sweeps)
-        total = n_sweeps + check_int("n_burn_in", n_burn_in, 0)
-        rule = _check_rule(dynamics, order)
-        rng = generator(random_state)
-        initial = np.where(self.field < 0, -1, 1) if initial is None else initial
-        spins = self._start(initial, "n_chains", check_int("n_chains", n_chains, 2), rng)
-        energy, moment, _ = self._advance(
-            spins, temperature, total, rng=rng, n_threads=n_threads, n_records=n_sweeps, **rule
-        )
-        moment = moment if self.field.any() else np.abs(moment)
-        n = self.n_spins
-        return ThermalAverages(
-            energy=mean_of(energy / n),
-            magnetization=mean_of(moment / n),
-            heat_capacity=variance_of(energy / (temperature * np.sqrt(n))),
-            susceptibility=variance_of(moment / np.sqrt(temperature * n)),
-        )
+        temperatures = _positive(check_real("temperature", temperature, above=0))
+        n_chains = check_int("n_chains", n_chains, 2)
+        is_plain = any(x is not None for x in (dynamics, order, initial))
+        lengths = None
+        if is_plain or n_sweeps is not None or n_burn_in is not None:
+            lengths = (
+                check_int("n_burn_in", 500 if n_burn_in is None else n_burn_in, 0, MAX_SWEEPS),
+                check_int("n_sweeps", 1000 if n_sweeps is None else n_sweeps, 1, MAX_SWEEPS),
+            )
+        problem, rng = self._problem(n_threads), generator(random_state)
+        request = Request(problem, temperatures, rng, max(8, n_chains + -n_chains % 4), lengths)
+        if is_plain:
+            initial = np.where(self.field < 0, -1, 1) if initial is None else initial
+            spins = self._start(initial, "n_chains", n_chains, rng)
+            found = follow_dynamics(request, spins, *_check_rule(dynamics, order))
+        else:
+            found = equilibrate(request)
+        advice = f"Set n_sweeps and n_burn_in above {found.n_steps}"
+        advice += ", or leave out dynamics, order and initial." if is_plain else "."
+        warn_unless_converged(found, "the averages and their errors", advice)
+        result = simulation_of(found, np.zeros(1, int))
+        averages = (getattr(result, name) for name in ThermalAverages._fields)
+        return ThermalAverages(*(Average(x.value.item(), x.stderr.item()) for x in averages))
+
+    def log_partition(
+        self,
+        temperature: float = 1.0,
+        *,
+        n_sweeps: int | None = None,
+        n_threads: int | None = None,
+        random_state: Seed = None,
+    ) -> LogPartition:
+        """``log Z``, where Z is the sum of ``exp(-energy / temperature)`` over all states.
+
+        It has a `value` and a `stderr`. Up to 16 spins it is exact. Beyond that, it is measured
+        along a ladder from infinite temperature, with the `n_sweeps` and the ConvergenceWarning of
+        `simulate`.
+
+        Examples
+        --------
+        >>> round(IsingModel.lattice((4, 4)).log_partition(2.0).value, 3)
+        17.105
+        """
+        temperature = _positive(check_real("temperature", temperature, above=0))[0]
+        lengths = None
+        if n_sweeps is not None:
+            lengths = check_int("n_sweeps", n_sweeps, 1, MAX_SWEEPS) // 2, int(n_sweeps)
+        problem, rng = self._problem(n_threads), generator(random_state)
+        if self.n_spins <= MOST_ENUMERATED:
+            energies = problem.energies(all_states(self.n_spins))
+            return LogPartition(float(logsumexp(-energies / temperature)), 0.0)
+        request = Request(problem, np.array([temperature, np.inf]), rng, lengths=lengths)
+        found = equilibrate_ladder(request)
+        warn_unless_converged(found, "log Z and its error", f"Set n_sweeps above {found.n_steps}.")
+        return log_partition_of(found)
 
     def anneal(
         self,
@@ -238,31 +356,42 @@ class IsingModel(Saveable):
         began = time.perf_counter()
         n_sweeps = check_int("n_sweeps", n_sweeps, 0, MAX_SWEEPS)
         n_levels = min(max(n_sweeps, 1), MAX_LEVELS) if time_limit is None else MAX_LEVELS
-        schedule = resolve_schedule(temperatures, n_levels, self.couplings, self.field)
+        problem = self._problem(n_threads)
+        schedule = resolve_schedule(temperatures, n_levels, problem)
         if n_reads is None:
             n_reads = np.shape(initial)[0] if np.ndim(initial) == 2 else 16
         rng = generator(random_state)
         spins = self._start(initial, "n_reads", n_reads, rng)
-        self._advance(
-            spins,
-            schedule,
-            n_sweeps and max(n_sweeps, len(schedule)),
-            dynamics="metropolis",
-            seconds=seconds_left(time_limit, began),
-            rng=rng,
-            n_threads=n_threads,
-        )
-        energies = self._energy(spins)
+        n_sweeps = n_sweeps and max(n_sweeps, len(schedule))
+        problem.advance(spins, schedule, n_sweeps, seconds=seconds_left(time_limit, began), rng=rng)
+        energies = problem.energies(spins)
         ranking = np.argsort(energies, kind="stable")
         return Annealed(spins[ranking], energies[ranking])
 
-    def _advance(self, spins: np.ndarray, temperatures: Any, n_sweeps: int, **options: Any) -> Any:
-        view(self.couplings, "couplings")  # SciPy would trust indices that were edited or loaded
-        return advance(self.couplings, self.field, spins, temperatures, n_sweeps, **options)
+    def minimize(
+        self, time_limit: float = 1.0, *, n_threads: int | None = None, random_state: Seed = None
+    ) -> Annealed:
+        """The lowest states that can be found in `time_limit` seconds.
 
-    def _energy(self, spins: np.ndarray) -> np.ndarray:
-        view(self.couplings, "couplings")
-        return energies_of(self.couplings, self.field, spins)
+        Annealing, tempering and tabu search take turns, and the states that they find are crossed
+        by flipping the clusters on which they differ. Up to 16 spins, all states are tried instead.
+        Otherwise nothing proves a state the lowest, and results vary with the speed of the machine.
+
+        Returns
+        -------
+        `states`, int8 of shape (n, n_spins), and `energies`, lowest energy first: up to 16 distinct
+        states, from none of which a single flip leads lower.
+
+        Examples
+        --------
+        >>> IsingModel.lattice((8, 8)).minimize(0.05).energies[0].item()
+        -128.0
+        """
+        deadline = time.perf_counter() + check_real("time_limit", time_limit, above=0)
+        return minimize(self._problem(n_threads), deadline, generator(random_state))
+
+    def _problem(self, n_threads: int | None) -> Problem:
+        return Problem(self.couplings, self.field, n_threads)
 
     def _start(
         self, initial: MatrixLike, name: str, n_chains: int, rng: np.random.Generator
@@ -285,8 +414,18 @@ def seconds_left(time_limit: float | None, began: float) -> float:
     return max(1e-9, began + check_real("time_limit", time_limit, above=0) - time.perf_counter())
 
 
-def _check_rule(dynamics: str, order: str) -> dict[str, str]:
+def _check_rule(dynamics: str | None, order: str | None) -> tuple[str, str]:
+    dynamics = "gibbs" if dynamics is None else dynamics
+    order = "sequential" if order is None else order
     check_choice("dynamics", dynamics, ["gibbs", "metropolis"])
     if check_choice("order", order, ORDERS) == "synchronous" and dynamics != "gibbs":
         raise ValueError(f"order='synchronous' needs dynamics='gibbs', got {dynamics!r}")
-    return {"dynamics": dynamics, "order": order}
+    return dynamics, order
+
+
+def _positive(temperatures: Any) -> np.ndarray:
+    """As a vector, whose inverses are finite."""
+    temperatures = check_temperatures(temperatures)
+    if temperatures.min() == 0:
+        raise ValueError("temperatures must be > 0, got 0. For the lowest states, use minimize")
+    return np.clip(temperatures, 1e-300, 1e300)

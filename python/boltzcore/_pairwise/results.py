@@ -1,6 +1,7 @@
-"""What annealing and thermal averaging return."""
+"""What the methods of an Ising model return."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,10 @@ class Annealed(NamedTuple):
 
 
 class Average(NamedTuple):
-    """An estimate and its standard error."""
+    """An estimate and its standard error: floats, or arrays with one for each temperature."""
 
-    value: float
-    stderr: float
+    value: Any
+    stderr: Any
 
 
 class ThermalAverages(NamedTuple):
@@ -28,15 +29,41 @@ class ThermalAverages(NamedTuple):
     susceptibility: Average
 
 
-def mean_of(traces: np.ndarray) -> Average:
-    """The mean of independent chains, one a row. Their spread gives an error that needs no
-    estimate of autocorrelation."""
-    means = traces.mean(axis=1)
-    return Average(float(means.mean()), float(means.std(ddof=1) / np.sqrt(len(means))))
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """What `IsingModel.simulate` measured, for each temperature in the order given.
 
+    Attributes
+    ----------
+    energy, magnetization, heat_capacity, susceptibility : Average
+        Per spin. Without a field, the second and the last are those of the absolute magnetisation.
+    binder_cumulant : Average
+        ``1 - <m^4> / (3 <m^2>^2)``. NaN if the magnetisation was always 0.
+    overlap_squared : Average
+        ``<q^2>``, where ``q`` is the mean product of the spins of two independent states.
+    autocorrelation_time : array of shape (n_temperatures,)
+        The longest integrated time of the energy, magnetisation and overlaps, in steps. It is at
+        least half of `record_every`.
+    converged : bool array of shape (n_temperatures,)
+    method : str
+        The one that was used.
+    energy_series, magnetization_series : arrays of shape (n_temperatures, n_chains, n_records)
+        Per spin and with their signs, after the burn-in, at every `record_every` steps.
+    states : int8 array of shape (n_temperatures, n_chains, n_spins)
+        The last of each chain.
+    """
 
-def variance_of(traces: np.ndarray) -> Average:
-    """The variance over all chains, corrected for the error of the mean that it is taken about."""
-    mean = mean_of(traces)
-    spread = mean_of((traces - mean.value) ** 2)
-    return Average(spread.value + mean.stderr**2, spread.stderr)
+    temperatures: np.ndarray
+    energy: Average
+    magnetization: Average
+    heat_capacity: Average
+    susceptibility: Average
+    binder_cumulant: Average
+    overlap_squared: Average
+    autocorrelation_time: np.ndarray
+    converged: np.ndarray
+    method: str
+    energy_series: np.ndarray = field(repr=False)
+    magnetization_series: np.ndarray = field(repr=False)
+    record_every: int
+    states: np.ndarray = field(repr=False)

@@ -1,67 +1,84 @@
-"""Annealing schedules that follow the scale of a problem."""
+"""Annealing schedules that cover every scale of a problem."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from .._checks import check_choice
 from .inputs import check_finite, check_numbers
+from .problem import Problem
 
 MAX_LEVELS = 2**16  # a longer run spends several sweeps at each temperature
+# A spin whose flip costs d in a local minimum freezes between d / 3.5 and d / 10.
+FREEZES_FROM, FREEZES_BY = 3.5, 9
+POWER = 0.75
+_BIN = 0.02  # in log T
 
 
-class Scales(NamedTuple):
-    """Three temperatures, in falling order."""
-
-    hot: float  # spins move freely, but only just
-    cold: float  # most spins have settled
-    frozen: float  # the smallest term of the energy is obeyed
+def cost_range(problem: Problem) -> tuple[float, float]:
+    """The least and the most that a flip costs, unless it is free."""
+    costs = _positive_costs(problem)
+    return float(costs.min()), float(costs.max())
 
 
-def scales_of(couplings: Any, field: np.ndarray) -> Scales:
-    # Only couplings raise barriers between states, so they set the range that needs time.
-    terms = np.abs(np.concatenate([couplings.data, field[field != 0]]))
-    if terms.size == 0:
-        return Scales(1.0, 1.0, 1.0)
-    sizes = terms[: couplings.nnz] if couplings.nnz else terms
-    largest = sizes.max()
-    typical_input = largest * np.sqrt(np.sum((sizes / largest) ** 2) / len(field))
-    hot, cold = 0.8 * max(typical_input, largest), np.median(sizes) / 3
-    return Scales(*(max(float(t), 1e-300) for t in (hot, cold, terms.min() / 20)))
+def cooling(problem: Problem, n_levels: int) -> np.ndarray:
+    """Falling temperatures that pass quickly where few spins freeze, and skip where none do.
+
+    The time at each grows as the root of their number, as the spread of the energy does. A few
+    spins that feel a small objective under a large penalty so get a fair share.
+    """
+    log_costs = np.log(_positive_costs(problem))
+    counts = np.bincount(np.rint((log_costs.max() - log_costs) / _BIN).astype(int))
+    n_freezing = np.convolve(counts, np.ones(round(np.log(FREEZES_BY / FREEZES_FROM) / _BIN)))
+    time = np.r_[0, np.cumsum(n_freezing**POWER)]
+    bins = np.interp(np.linspace(0, time[-1], n_levels), time, np.arange(len(time)))
+    return np.exp(log_costs.max() - _BIN * bins) / FREEZES_FROM
 
 
-def default_schedule(
-    scales: Scales, n_levels: int, interpolate: Callable[..., np.ndarray] = np.geomspace
-) -> np.ndarray:
-    """From hot to cold, with 1/T spaced by `interpolate`, then a short quench."""
-    n_quench = -(-n_levels // 25)
-    cooling = 1 / interpolate(1 / scales.hot, 1 / scales.cold, n_levels - n_quench)
-    return np.concatenate([cooling, np.geomspace(scales.cold, scales.frozen, n_quench + 1)[1:]])
+def default_schedule(problem: Problem, n_levels: int, *, linear: bool = False) -> np.ndarray:
+    """`cooling`, or an even rise of 1/T between its ends, and then a short quench."""
+    n_quench = -(-n_levels // 50)
+    hot, cold = cooling(problem, 2)
+    if linear:
+        warm = 1 / np.linspace(1 / hot, 1 / cold, n_levels - n_quench)
+    else:
+        warm = cooling(problem, n_levels - n_quench)
+    # Other minima may have cheaper flips than those that were seen.
+    terms = np.abs(np.r_[problem.couplings.data, problem.field])
+    frozen = max(terms[terms > 0].min(initial=cost_range(problem)[0]) / 40, 1e-305)
+    return np.concatenate([warm, np.geomspace(cold, frozen, n_quench + 1)[1:]])
 
 
-def two_phase_schedule(scales: Scales, n_levels: int) -> np.ndarray:
+def two_phase_schedule(problem: Problem, n_levels: int) -> np.ndarray:
     """A fast fall from where nearly every flip is accepted, then a slow one to zero."""
-    n_fast = n_levels // 10
-    fast = np.geomspace(50 * scales.hot, scales.hot, n_fast, endpoint=False)
-    return np.concatenate([fast, np.linspace(0, scales.hot, n_levels - n_fast)[::-1]])
+    n_fast, hot = n_levels // 10, cooling(problem, 2)[0]
+    fast = np.geomspace(50 * hot, hot, n_fast, endpoint=False)
+    return np.concatenate([fast, np.linspace(0, hot, n_levels - n_fast)[::-1]])
 
 
-def resolve_schedule(
-    temperatures: Any, n_levels: int, couplings: Any, field: np.ndarray
-) -> np.ndarray:
+def resolve_schedule(temperatures: Any, n_levels: int, problem: Problem) -> np.ndarray:
     """The temperatures that `IsingModel.anneal` passes through: `n_levels`, or all those given."""
     if temperatures is None:
-        return default_schedule(scales_of(couplings, field), n_levels)
+        return default_schedule(problem, n_levels)
     if isinstance(temperatures, str):
         check_choice("temperatures", temperatures, ["two_phase"])
-        return two_phase_schedule(scales_of(couplings, field), n_levels)
+        return two_phase_schedule(problem, n_levels)
+    given = check_temperatures(temperatures)
+    if given.size >= n_levels:
+        return given
+    return np.interp(np.linspace(0, given.size - 1, n_levels), np.arange(given.size), given)
+
+
+def check_temperatures(temperatures: Any) -> np.ndarray:
     given = np.atleast_1d(check_numbers(temperatures, "temperatures"))
     if given.ndim != 1 or given.size == 0:
         raise ValueError(f"temperatures must be a non-empty sequence, got shape {given.shape}")
     check_finite(given, "temperatures")
     if given.min() < 0:
         raise ValueError(f"temperatures must be >= 0, got {given.min()}")
-    if given.size >= n_levels:
-        return given
-    return np.interp(np.linspace(0, given.size - 1, n_levels), np.arange(given.size), given)
+    return given
+
+
+def _positive_costs(problem: Problem) -> np.ndarray:
+    costs = problem.flip_costs[problem.flip_costs > 0]
+    return np.clip(costs, 1e-300, 1e300) if costs.size else np.ones(1)

@@ -10,10 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from .._checks import check_choice, check_int, check_real
-from .._pairwise.engine import MAX_SWEEPS, advance, energies_of, random_spins
+from .._pairwise.engine import MAX_SWEEPS, energies_of, random_spins
 from .._pairwise.inputs import check_finite, check_numbers, generator
 from .._pairwise.ising import seconds_left
-from .._pairwise.schedules import MAX_LEVELS, default_schedule, scales_of
+from .._pairwise.problem import Problem
+from .._pairwise.schedules import MAX_LEVELS, default_schedule
 
 __all__ = ["SimulatedAnnealingSampler"]
 
@@ -118,12 +119,9 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
             spins, labels = _spins_of(start), list(start.variables)
 
         triangle, linear, labels = _terms_of(bqm, labels)
-        couplings, field = triangle + triangle.T, linear
-        if bqm.vartype is dimod.BINARY:  # x = (s + 1) / 2
-            couplings, field = couplings / 4, field / 2 + couplings.sum(axis=1) / 4
+        problem = _problem_of(triangle, linear, bqm.vartype, n_threads)
         betas, n_sweeps = _schedule(
-            couplings,
-            field,
+            problem,
             kind=check_choice("beta_schedule_type", beta_schedule_type, _SCHEDULE_TYPES),
             ends=beta_range,
             betas=beta_schedule,
@@ -138,9 +136,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
         for first in range(0, len(spins), size):
             batch = spins[first : first + size]
             if labels:
-                advance(
-                    couplings,
-                    field,
+                problem.advance(
                     batch,
                     temperatures,
                     n_sweeps,
@@ -148,7 +144,6 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
                     order="random" if randomize_order else "sequential",
                     seconds=seconds_left(time_limit, began) * len(batch) / (len(spins) - first),
                     rng=rng,
-                    n_threads=n_threads,
                 )
             if interrupt_function:
                 last = next((k for k in range(len(batch)) if interrupt_function()), None)
@@ -196,9 +191,18 @@ def _terms_of(bqm: dimod.BinaryQuadraticModel, labels: Any) -> tuple[Any, np.nda
     return sp.csr_array((-quadratic, (rows, columns)), shape=(len(labels),) * 2), -linear, labels
 
 
+def _problem_of(triangle: Any, linear: np.ndarray, vartype: Any, n_threads: int | None) -> Problem:
+    """The same energy over spins. A model without variables gets one that is free."""
+    if not len(linear):
+        return Problem(sp.csr_array((1, 1)), np.zeros(1), n_threads)
+    couplings, field = triangle + triangle.T, linear
+    if vartype is dimod.BINARY:  # x = (s + 1) / 2
+        couplings, field = couplings / 4, field / 2 + couplings.sum(axis=1) / 4
+    return Problem(couplings, field, n_threads)
+
+
 def _schedule(
-    couplings: Any,
-    field: np.ndarray,
+    problem: Problem,
     *,
     kind: str,
     ends: Any,
@@ -230,11 +234,11 @@ def _schedule(
             f"num_sweeps must be a multiple of num_sweeps_per_beta={per_beta}, got {n_sweeps}"
         )
     n_levels = min(max(n_sweeps // per_beta, 1), MAX_LEVELS)
-    interpolate: Any = np.geomspace if kind == "geometric" else np.linspace
     if ends is None:
-        return 1 / default_schedule(scales_of(couplings, field), n_levels, interpolate), n_sweeps
+        return 1 / default_schedule(problem, n_levels, linear=kind == "linear"), n_sweeps
     if n_levels == 1:
         return ends[1:], n_sweeps
     if kind == "geometric" and ends.min() == 0:
         raise ValueError(f"beta_range must be above 0 for a geometric schedule, got {ends}")
+    interpolate: Any = np.geomspace if kind == "geometric" else np.linspace
     return interpolate(*ends, n_levels), n_sweeps
