@@ -1,4 +1,4 @@
-"""Simulated annealing beside dwave-samplers and OpenJij, and against the best known cuts."""
+"""Simulated annealing beside dwave-samplers and OpenJij."""
 
 import argparse
 import os
@@ -19,7 +19,6 @@ SAMPLERS = {
     "OpenJij": ("openjij", "SASampler"),
 }
 WORKLOAD = ["G1", "G22", "G55", "G81", "real", "sparse"]
-BEST_CUTS = dict(G1=11624, G11=564, G14=3064, G22=13359, G55=10299, G70=9595, G81=14060)
 RANDOM_GRAPHS = {"real": (2000, 20_000), "sparse": (3000, 12_000)}  # spins and couplings
 N_SWEEPS = 1000
 
@@ -74,30 +73,17 @@ def speed(arguments):
     )
 
 
-def cuts(arguments):
-    rows = []
-    for graph in arguments.graphs or BEST_CUTS:
-        model, best = load_model(graph), BEST_CUTS[graph]
-        energies = model.anneal(time_limit=arguments.seconds, n_threads=arguments.threads).energies
-        found = -model.couplings.sum() / 4 - energies / 2
-        gap = f"{1 - found[0] / best:.3%}"
-        rows.append((graph, best, f"{found[0]:.0f}", gap, f"{found.mean():.1f}"))
-    print(table(("Graph", "Best known", "Best read", "Gap", "Mean read"), rows))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mode", nargs="?", choices=["speed", "cuts"], default="speed")
-    parser.add_argument("--graphs", nargs="+", choices=[*BEST_CUTS, *RANDOM_GRAPHS, "dense"])
+    parser.add_argument("--graphs", nargs="+", choices=[*WORKLOAD, "dense"])
     parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=SAMPLERS)
     parser.add_argument("--reads", type=int, default=32)
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=9.9, help="for each cut")
     parser.add_argument("--threads", type=int, help="default: all usable cores")
     arguments = parser.parse_args()
     if "BOLTZCORE_DATA" not in os.environ:
         parser.error("set BOLTZCORE_DATA to a folder that holds gset/G1, gset/G22 and so on")
-    {"speed": speed, "cuts": cuts}[arguments.mode](arguments)
+    speed(arguments)
 
 
 if __name__ == "__main__":

@@ -109,6 +109,16 @@ void advance_in_lanes(const SpinGraph& graph, py::handle spins_object, const Own
   });
 }
 
+Array<double> spin_energies(const SpinGraph& graph, py::handle spins_object, int n_threads) {
+  const auto spins = checked<int8_t>(spins_object, "spins", {-1, graph.size()});
+  const int64_t count = spins.shape(0);
+  Array<double> energies(count);
+  double* target = energies.mutable_data();
+  run(n_threads,
+      [&](const Context& context) { write_energies(context, graph, spins.data(), count, target); });
+  return energies;
+}
+
 void py_descend(const SpinGraph& graph, py::handle spins_object, int n_threads) {
   auto spins = checked<int8_t>(spins_object, "spins", {-1, graph.size()});
   int8_t* rows = spins.mutable_data();
@@ -179,17 +189,10 @@ Array<int8_t> states_of(const Ensemble& ensemble, int rung) {
   return spins;
 }
 
-Array<int8_t> lowest_of(const Ensemble& ensemble) {
-  Array<int8_t> spins({ensemble.n_chains(), ensemble.size()});
-  ensemble.write_lowest(spins.mutable_data());
-  return spins;
-}
-
 }  // namespace
 
 void bind_pairwise(py::module_ module) {
   using namespace py::literals;
-  module.attr("GROUP_SIZE") = kGroupSize;
   py::class_<OwnedSchedule>(module, "Schedule", py::module_local())
       .def(py::init(&make_schedule), "temperatures"_a, py::kw_only(), "dynamics"_a, "order"_a,
            "n_sweeps"_a, "seconds"_a);
@@ -199,6 +202,7 @@ void bind_pairwise(py::module_ module) {
       .def(py::init(&make_spin_graph))
       .def("advance", &advance_in_lanes, "spins"_a, "schedule"_a, py::kw_only(), "seed"_a,
            "n_threads"_a)
+      .def("energies", &spin_energies, "spins"_a, py::kw_only(), "n_threads"_a)
       .def("descend", &py_descend, "spins"_a, py::kw_only(), "n_threads"_a)
       .def("tabu_search", &py_tabu_search, "spins"_a, "tenures"_a, py::kw_only(), "seconds"_a,
            "seed"_a, "n_threads"_a);
@@ -209,8 +213,7 @@ void bind_pairwise(py::module_ module) {
       .def(py::init(&make_ensemble), py::keep_alive<1, 2>())
       .def("run", &run_ensemble, "moves"_a, "n_records"_a, "every"_a, py::kw_only(), "n_threads"_a)
       .def("n_stuck", &count_stuck)
-      .def("states", &states_of)
-      .def("lowest", &lowest_of);
+      .def("states", &states_of);
 }
 
 }  // namespace boltz

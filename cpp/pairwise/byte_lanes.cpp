@@ -2,6 +2,7 @@
 //
 // A flip then has one of a few probabilities p. It happens if a uniform u is below p, and the first
 // byte of u settles that 255 times in 256. Only the other lanes draw the rest of u.
+#include "core/shorts.hpp"
 #include "pairwise/lanes.hpp"
 #include "pairwise/sweep_order.hpp"
 
@@ -17,8 +18,10 @@ struct Couples {
   static constexpr int kRun = 2;  // offsets of each spin that are read together
 
   struct Couple {
-    Bytes field;
-    int64_t n_runs;
+    Bytes field;  // both, unless it is wide
+    int n_runs;
+    bool is_wide;  // whether an input may not fit in a byte
+    int16_t fields[2];
   };
 
   double unit = 0;
@@ -36,9 +39,11 @@ double common_unit(const SpinGraph& graph) {
   for (const auto& link : graph.links) unit = std::min(unit, std::abs(link.coupling));
   for (double h : graph.field) unit = h ? std::min(unit, std::abs(h)) : unit;
   if (!(unit > 0 && unit < 1e300)) return 0;
+  // Each sweep fills a table with an entry for each unit of the largest input.
+  const double most = std::clamp<double>(graph.links.size() / 8, kMostByte, kMostShort) + 0.5;
   const auto is_multiple = [unit](double term) { return std::rint(term / unit) * unit == term; };
   for (int i = 0; i < graph.size(); ++i) {
-    if (!is_multiple(graph.field[i]) || !(graph.bound(i) < (kMostByte + 0.5) * unit)) return 0;
+    if (!is_multiple(graph.field[i]) || !(graph.bound(i) < most * unit)) return 0;
     for (auto [j, coupling] : graph.links_of(i)) {
       if (std::abs(coupling) != unit && !is_multiple(coupling)) return 0;
       total += std::abs(coupling);
@@ -66,26 +71,31 @@ Couples couples_of(const SpinGraph& graph, double unit) {
 
   const uint32_t zeros = spins.size() * kStride, negatives = zeros + 2 * kStride;
   layout.offsets.reserve(graph.links.size() + spins.size() * Couples::kRun);
+  std::vector<uint32_t> offsets[2];
   for (size_t place = 0; place < spins.size(); place += 2) {
-    uint32_t offsets[2][kMostByte];
-    int counts[2]{};
-    HalfBytes fields[2]{};
-    for (int half = 0; half < 2 && spins[place + half] >= 0; ++half) {
-      const int i = spins[place + half], field = int(std::rint(graph.field[i] / unit));
+    Couples::Couple couple{};
+    for (int half : {0, 1}) {
+      offsets[half].clear();
+      const int i = spins[place + half];
+      if (i < 0) continue;
       for (auto [j, coupling] : graph.links_of(i)) {
         const uint32_t offset =
             layout.place_of[j] * kStride + (coupling * layout.sign < 0) * negatives;
         for (double left = std::abs(coupling); left > unit / 2; left -= unit) {
-          offsets[half][counts[half]++] = offset;
+          offsets[half].push_back(offset);
         }
       }
-      fields[half] += int8_t(field * layout.sign);
-      layout.most_input = std::max(layout.most_input, counts[half] + std::abs(field));
+      couple.fields[half] = int16_t(std::rint(graph.field[i] / unit) * layout.sign);
+      const int bound = int(offsets[half].size()) + std::abs(couple.fields[half]);
+      couple.is_wide |= bound > kMostByte;
+      layout.most_input = std::max(layout.most_input, bound);
     }
-    const int n_runs = ceil_div(std::max(counts[0], counts[1]), Couples::kRun);
-    layout.couples.push_back({join(fields[0], fields[1]), n_runs});
-    for (int k = 0; k < n_runs * Couples::kRun; ++k) {
-      for (int half : {0, 1}) layout.offsets.push_back(k < counts[half] ? offsets[half][k] : zeros);
+    couple.n_runs = ceil_div<int>(std::max(offsets[0].size(), offsets[1].size()), Couples::kRun);
+    const int8_t first = int8_t(couple.fields[0]), second = int8_t(couple.fields[1]);
+    couple.field = join(HalfBytes{} + first, HalfBytes{} + second);
+    layout.couples.push_back(couple);
+    for (size_t k = 0; k < size_t(couple.n_runs) * Couples::kRun; ++k) {
+      for (const auto& own : offsets) layout.offsets.push_back(k < own.size() ? own[k] : zeros);
     }
   }
   return layout;
@@ -96,7 +106,8 @@ class ByteLanes final : public Lanes {
   explicit ByteLanes(std::shared_ptr<const Couples> layout)
       : layout_(std::move(layout)),
         n_couples_(layout_->couples.size()),
-        spins_((layout_->is_mixed ? 2 : 1) * n_couples_ + 1) {}
+        spins_((layout_->is_mixed ? 2 : 1) * n_couples_ + 1),
+        chances_(std::max(layout_->most_input, kLastLevel) + 1) {}
 
   void load(std::span<const Mask> masks) override {
     for (size_t i = 0; i < masks.size(); ++i) {
@@ -119,8 +130,9 @@ class ByteLanes final : public Lanes {
     const bool is_gibbs = dynamics == Dynamics::kGibbs;
     const double ratio = std::exp(-2 * layout_->unit / temperature);
     double odds = 1;
-    for (int cost = 0; cost <= std::max(layout_->most_input, kLastLevel); ++cost, odds *= ratio) {
-      chances_[cost] = 256 * (is_gibbs ? odds / (1 + odds) : odds);
+    for (double& chance : chances_) {
+      chance = 256 * (is_gibbs ? odds / (1 + odds) : odds);
+      odds *= ratio;
     }
     is_gibbs ? sweep<true>(random) : sweep<false>(random);
   }
@@ -130,6 +142,28 @@ class ByteLanes final : public Lanes {
 
   char* address_of(int place) {
     return reinterpret_cast<char*>(spins_.data()) + sizeof(HalfBytes) * place;
+  }
+
+  static std::array<HalfBytes, 2> sums_of(const char* spins, const uint32_t* run, int n_runs) {
+    HalfBytes sums[2 * Couples::kRun]{};
+    for (; n_runs > 0; --n_runs) {
+      for (HalfBytes& sum : sums) sum += boltz::load<HalfBytes>(spins + 8ul * *run++);
+    }
+    return {sums[0] + sums[2], sums[1] + sums[3]};
+  }
+
+  // Leaves the inputs in wide_, and returns them clamped to bytes.
+  Bytes wide_input(const Couples::Couple& couple, const uint32_t* run) {
+    constexpr int kMostRuns = kMostByte / Couples::kRun;
+    for (int half : {0, 1}) wide_[half] = Shorts{} + couple.fields[half];
+    for (int left = couple.n_runs; left > 0; left -= kMostRuns) {
+      const auto sums = sums_of(address_of(0), run, std::min(left, kMostRuns));
+      for (int half : {0, 1}) wide_[half] += to_shorts(sums[half]);
+      run += std::min(left, kMostRuns) * 2 * Couples::kRun;
+    }
+    const Shorts most = Shorts{} + kMostByte;
+    const auto clamped = [&](Shorts x) { return to_bytes(larger(x < most ? x : most, -most)); };
+    return join(clamped(wide_[0]), clamped(wide_[1]));
   }
 
   template <bool kGibbs>
@@ -146,29 +180,29 @@ class ByteLanes final : public Lanes {
     uint64_t n_drawn = 0;
 
     const char* all_spins = address_of(0);
-    const auto at = [all_spins](uint32_t offset) {
-      return boltz::load<HalfBytes>(all_spins + 8ul * offset);
-    };
     const Bytes sign = Bytes{} + layout_->sign, last_level = Bytes{} + kLastLevel;
     const uint32_t* run = layout_->offsets.data();
     const size_t to_negative = layout_->is_mixed ? n_couples_ + 1 : 0;
     Bytes* spins = spins_.data();
     for (const Couples::Couple& couple : layout_->couples) {
-      HalfBytes first{}, second{};
-      for (const uint32_t* end = run + couple.n_runs * 2 * Couples::kRun; run < end;
-           run += 2 * Couples::kRun) {
-        first += at(run[0]) + at(run[2]);
-        second += at(run[1]) + at(run[3]);
+      Bytes input;
+      if (couple.is_wide) [[unlikely]] {
+        input = wide_input(couple, run);
+      } else {
+        const auto [first, second] = sums_of(all_spins, run, couple.n_runs);
+        input = join(first, second) + couple.field;
       }
-      const Bytes old = *spins;
-      const Bytes cost = times_sign(join(first, second) + couple.field, times_sign(old, sign));
+      run += couple.n_runs * 2 * Couples::kRun;
+      const Bytes old = *spins, cost = times_sign(input, times_sign(old, sign));
       // Gibbs's rule goes downhill unless it would go uphill by as much.
       const Bytes uphill = kGibbs ? times_sign(cost, cost) : larger(cost, Bytes{});
       const Bytes level = uphill < last_level ? uphill : last_level, u = Bytes(random.bits());
       Bytes hits = u < look_up(lowest, level);
       const uint64_t unsure = bit_mask(~(hits | (u > look_up(highest, level))));
       for_each_bit(unsure, [&](int k) {
-        const bool is_hit = u[k] + 128 + key.uniform(n_drawn++) < chances_[uphill[k]];
+        const bool is_clamped = couple.is_wide && uphill[k] == kMostByte;
+        const int units = is_clamped ? std::abs(wide_[k / kGroupSize][k % kGroupSize]) : uphill[k];
+        const bool is_hit = u[k] + 128 + key.uniform(n_drawn++) < chances_[units];
         const int8_t lane = int8_t(k | -!is_hit);  // or -1
         hits |= byte_numbers() == lane;
       });
@@ -184,7 +218,8 @@ class ByteLanes final : public Lanes {
   std::shared_ptr<const Couples> layout_;
   size_t n_couples_;
   std::vector<Bytes> spins_;
-  double chances_[kMostByte + 1];  // in 256, of a flip that goes uphill by so many units
+  std::vector<double> chances_;  // in 256, of a flip that goes uphill by so many units
+  Shorts wide_[2];
 };
 
 }  // namespace

@@ -4,26 +4,15 @@
 
 namespace boltz {
 
-std::vector<Edge> edges_of(const SpinGraph& graph) {
-  std::vector<Edge> edges;
-  edges.reserve(graph.links.size() / 2);
-  for (int j = 0; j < graph.size(); ++j) {
-    for (auto [i, coupling] : graph.links_of(j)) {
-      if (i < j) edges.push_back({i, j, coupling});
-    }
-  }
-  return edges;
-}
-
-ClusterMoves::ClusterMoves(std::span<const Edge> edges, std::span<const double> field)
+ClusterMoves::ClusterMoves(const SpinGraph& graph, std::span<const Edge> edges)
     : edges_(edges),
-      field_(field),
-      has_field_(std::ranges::any_of(field, [](double h) { return h != 0; })),
+      field_(graph.field),
+      has_field_(graph.has_field()),
       bonds_(edges.size()),
       bound_edges_(edges.size()),
-      roots_(field.size()),
-      pulls_(field.size()),
-      flips_(field.size()) {}
+      roots_(graph.size()),
+      pulls_(graph.size()),
+      flips_(graph.size()) {}
 
 void ClusterMoves::find_clusters(Mask bit) {
   size_t n_bound = 0;

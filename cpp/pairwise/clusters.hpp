@@ -10,16 +10,9 @@
 
 namespace boltz {
 
-struct Edge {
-  int i, j;  // i < j
-  double coupling;
-};
-
-std::vector<Edge> edges_of(const SpinGraph& graph);
-
 class ClusterMoves {
  public:
-  ClusterMoves(std::span<const Edge> edges, std::span<const double> field);
+  ClusterMoves(const SpinGraph& graph, std::span<const Edge> edges);
 
   // Swendsen and Wang's move. Each satisfied coupling binds its spins with probability
   // 1 - exp(-2|J| / T), and each cluster then takes its direction from the heat bath of its field.

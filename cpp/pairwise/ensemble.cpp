@@ -1,32 +1,18 @@
 #include "pairwise/ensemble.hpp"
 
 namespace boltz {
-namespace {
-
-// Entry `bits` is 1 in the lanes whose bit is set, and 0 in the others.
-const auto kIndicators = [] {
-  std::array<Doubles, 1 << kDoubleLanes> table{};
-  for (size_t bits = 0; bits < table.size(); ++bits) {
-    for (int lane = 0; lane < kDoubleLanes; ++lane) table[bits][lane] = bits >> lane & 1;
-  }
-  return table;
-}();
-
-}  // namespace
 
 Ensemble::Ensemble(const SpinGraph& graph, std::span<const double> temperatures, int n_chains,
                    const int8_t* spins, const int8_t* reference, Order order, uint64_t seed)
     : graph_(graph),
       make_lanes_(lanes_for(graph, order)),
-      edges_(edges_of(graph)),
+      edges_(graph.edges()),
+      is_symmetric_(!graph.has_field()),
       temperatures_(temperatures.begin(), temperatures.end()),
       n_chains_(n_chains),
       n_blocks_(ceil_div(n_chains, kGroupSize)),
       key_(seed) {
-  for (int i = 0; i < size(); ++i) {
-    reference_.push_back(reference[i] > 0 ? kWholeGroup : 0);
-    if (graph.field[i] != 0) field_costs_.emplace_back(i, 2 * graph.field[i] * reference[i]);
-  }
+  for (int i = 0; i < size(); ++i) reference_.push_back(reference[i] > 0 ? kWholeGroup : 0);
   for (int rung = 0; rung < n_rungs(); ++rung) {
     for (int block = 0; block < n_blocks_; ++block) {
       groups_.push_back({Random(key_(0)(groups_.size())), std::vector<Mask>(size())});
@@ -34,8 +20,6 @@ Ensemble::Ensemble(const SpinGraph& graph, std::span<const double> temperatures,
       pack(spins + first * size(), n_chains_of(block), groups_.back().masks);
     }
   }
-  lowest_.resize(n_blocks_, {reference_});
-  for (Lowest& lowest : lowest_) lowest.energies.fill(INFINITY);
 }
 
 void Ensemble::run(const Context& context, const Moves& moves, int64_t n_records, int64_t every,
@@ -54,15 +38,15 @@ void Ensemble::run(const Context& context, const Moves& moves, int64_t n_records
       if (!spaces[worker].lanes) spaces[worker].lanes = make_lanes_();
       Group& group = groups_[g];
       move(group, temperatures_[rung], moves, spaces[worker], key(0)(g));
-      if (is_recorded || moves.exchange) group.energies = energies_of(group.masks);
+      if (is_recorded || moves.exchange) {
+        group.energies = excess_energies_of(edges_, graph_.field, group.masks, reference_);
+      }
       if (!is_recorded) return;
       double* record = records + rung * per_rung + block * kGroupSize * n_records + k / every - 1;
       observe(group, n_chains_of(block), record, n_records, n_rungs() * per_rung);
     });
-    for (int block = 0; block < n_blocks_; ++block) {
-      if (is_recorded || moves.exchange) keep_lowest(block);
-      if (moves.exchange) exchange(block, key(1)(block));
-    }
+    for (int block = 0; moves.exchange && block < n_blocks_; ++block)
+      exchange(block, key(1)(block));
     context.poll();
   }
 }
@@ -75,7 +59,7 @@ void Ensemble::move(Group& group, double temperature, const Moves& moves, Worksp
   }
   space.lanes->store(group.masks);
   const auto clusters = [&]() -> ClusterMoves& {
-    return space.clusters ? *space.clusters : space.clusters.emplace(edges_, graph_.field);
+    return space.clusters ? *space.clusters : space.clusters.emplace(graph_, edges_);
   };
   if (temperature < moves.clusters_below) {
     clusters().flip_bound_clusters(group.masks, temperature, group.random, key(0));
@@ -83,27 +67,6 @@ void Ensemble::move(Group& group, double temperature, const Moves& moves, Worksp
   if (temperature < moves.trades_below && step_ % moves.trade_every == 0) {
     clusters().trade_differences(group.masks, key(1));
   }
-}
-
-Ensemble::Energies Ensemble::energies_of(std::span<const Mask> masks) const {
-  Doubles totals[4]{};
-  const auto add = [&](Mask replicas, double cost) {
-    for (int part = 0; part < 4; ++part) {
-      const Mask bits = replicas >> (part / 2 * 16 + part % 2 * kDoubleLanes);
-      totals[part] += kIndicators[bits % kIndicators.size()] * cost;
-    }
-  };
-  for (auto [i, j, coupling] : edges_) {
-    const Mask opposed = reference_[i] ^ reference_[j];
-    add(masks[i] ^ masks[j] ^ opposed, coupling * (2 - 4 * int(opposed & 1)));
-  }
-  for (auto [i, cost] : field_costs_) add(masks[i] ^ reference_[i], cost);
-  Energies energies;
-  for (int replica = 0; replica < kGroupSize; ++replica) {
-    const int pair = replica / 2;
-    energies[replica] = totals[replica % 2 * 2 + pair / kDoubleLanes][pair % kDoubleLanes];
-  }
-  return energies;
 }
 
 void Ensemble::observe(Group& group, int n_replicas, double* record, int64_t chain_stride,
@@ -119,28 +82,12 @@ void Ensemble::observe(Group& group, int n_replicas, double* record, int64_t cha
     record[kMagnetization * observable_stride] = 2.0 * up[replica] - n;
     record[kPairOverlap * observable_stride] = n - 2.0 * apart[replica];
     record[kReferenceOverlap * observable_stride] = n - 2.0 * opposite[replica];
-    if (field_costs_.empty() && opposite[replica] > n / 2) mirrored |= bit_of(replica);
+    if (is_symmetric_ && opposite[replica] > n / 2) mirrored |= bit_of(replica);
   }
   for (int i = 0; i < n; ++i) {
     const Mask differs = masks[i] ^ reference_[i] ^ mirrored;
     group.ever_opposite[i] |= differs;
     group.ever_same[i] |= ~differs;
-  }
-}
-
-void Ensemble::keep_lowest(int block) {
-  Lowest& lowest = lowest_[block];
-  for (int rung = 0; rung < n_rungs(); ++rung) {
-    const Group& from = group(rung, block);
-    Mask lower = 0;
-    for (int replica = 0; replica < kGroupSize; ++replica) {
-      if (!(from.energies[replica] < lowest.energies[replica])) continue;
-      lowest.energies[replica] = from.energies[replica];
-      lower |= bit_of(replica);
-    }
-    for (int i = 0; lower && i < size(); ++i) {
-      lowest.masks[i] ^= (lowest.masks[i] ^ from.masks[i]) & lower;
-    }
   }
 }
 
@@ -179,12 +126,6 @@ void Ensemble::write(int rung, int8_t* spins) const {
   for (int chain = 0; chain < n_chains_; ++chain, spins += size()) {
     const Group& group = groups_[int64_t(rung) * n_blocks_ + chain / kGroupSize];
     unpack(group.masks, chain % kGroupSize, spins);
-  }
-}
-
-void Ensemble::write_lowest(int8_t* spins) const {
-  for (int chain = 0; chain < n_chains_; ++chain, spins += size()) {
-    unpack(lowest_[chain / kGroupSize].masks, chain % kGroupSize, spins);
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/parallel.hpp"
 #include "pairwise/clusters.hpp"
+#include "pairwise/energy.hpp"
 #include "pairwise/lanes.hpp"
 
 namespace boltz {
@@ -25,8 +26,7 @@ struct Moves {
 enum Observable { kExcessEnergy, kMagnetization, kPairOverlap, kReferenceOverlap, kObservables };
 
 // Chain c has one replica on each rung. Chains 2k and 2k + 1 are a pair, and pairs are independent.
-// Energies are counted from a reference state, so a huge term that is always satisfied hides no
-// small one.
+// Energies are counted from a reference state.
 class Ensemble {
  public:
   // `spins` has shape (rungs, chains, spins), with an even number of chains. The graph must outlive
@@ -50,17 +50,12 @@ class Ensemble {
   // With shape (chains, spins).
   void write(int rung, int8_t* spins) const;
 
-  // The lowest replica that was ever measured in each chain, with shape (chains, spins).
-  void write_lowest(int8_t* spins) const;
-
  private:
-  using Energies = std::array<double, kGroupSize>;
-
   struct alignas(128) Group {
     Random random;
     std::vector<Mask> masks;
     std::vector<Mask> ever_same, ever_opposite;  // as the reference
-    Energies energies{};
+    GroupEnergies energies{};
   };
 
   struct Workspace {
@@ -72,28 +67,20 @@ class Ensemble {
   int n_chains_of(int block) const { return std::min(kGroupSize, n_chains_ - block * kGroupSize); }
 
   void move(Group& group, double temperature, const Moves& moves, Workspace& space, Key key) const;
-  Energies energies_of(std::span<const Mask> masks) const;
   void observe(Group& group, int n_replicas, double* record, int64_t chain_stride,
                int64_t observable_stride) const;
-  void keep_lowest(int block);
   void exchange(int block, Key key);
 
   const SpinGraph& graph_;
   LaneMaker make_lanes_;
   std::vector<Edge> edges_;
+  bool is_symmetric_;
   std::vector<Mask> reference_;
-  std::vector<std::pair<int, double>> field_costs_;
   std::vector<double> temperatures_;
   int n_chains_, n_blocks_;
   Key key_;
   int64_t step_ = 0;
   std::vector<Group> groups_;
-
-  struct Lowest {
-    std::vector<Mask> masks;
-    Energies energies;
-  };
-  std::vector<Lowest> lowest_;  // for each block
 };
 
 }  // namespace boltz

@@ -1,12 +1,18 @@
 // The terms of the energy -s'Js/2 - h's, in double precision.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 namespace boltz {
+
+struct Edge {
+  int i, j;  // i < j
+  double coupling;
+};
 
 // J is symmetric with a zero diagonal, and stored by rows.
 struct SpinGraph {
@@ -21,8 +27,23 @@ struct SpinGraph {
 
   int size() const { return int(field.size()); }
 
+  bool has_field() const {
+    return std::ranges::any_of(field, [](double h) { return h != 0; });
+  }
+
   std::span<const Link> links_of(int i) const {
     return {links.data() + starts[i], links.data() + starts[i + 1]};
+  }
+
+  std::vector<Edge> edges() const {
+    std::vector<Edge> edges;
+    edges.reserve(links.size() / 2);
+    for (int j = 0; j < size(); ++j) {
+      for (auto [i, coupling] : links_of(j)) {
+        if (i < j) edges.push_back({i, j, coupling});
+      }
+    }
+    return edges;
   }
 
   // h_i + sum_j J_ij spin(j). Flipping spin i changes the energy by twice this, times the spin.

@@ -5,6 +5,7 @@ from ._boltzmann.machine import BoltzmannMachine
 from ._boltzmann.potts import PottsModel
 from ._diagnosis.report import Diagnosis
 from ._encoder.what_where import WhatWhereEncoder
+from ._engine.estimates import LogPartition
 from ._models.classifier import RBMClassifier
 from ._models.dbn import DBN, DBNClassifier
 from ._models.mixed import MixedRBM, RBMImputer
@@ -12,6 +13,7 @@ from ._models.rbm import BernoulliRBM, GaussianRBM, SoftmaxRBM
 from ._models.recommender import RBMRecommender
 from ._pairwise.hopfield import HopfieldNetwork
 from ._pairwise.ising import IsingModel
+from ._pairwise.results import Annealed, Average, Simulation, ThermalAverages
 from ._pairwise.willshaw import WillshawMemory
 from ._runtime import show_config
 from ._storage.saving import load
@@ -19,6 +21,8 @@ from ._version import __version__
 
 __all__ = [
     "DBN",
+    "Annealed",
+    "Average",
     "BernoulliRBM",
     "BoltzmannMachine",
     "DBNClassifier",
@@ -26,12 +30,15 @@ __all__ = [
     "GaussianRBM",
     "HopfieldNetwork",
     "IsingModel",
+    "LogPartition",
     "MixedRBM",
     "PottsModel",
     "RBMClassifier",
     "RBMImputer",
     "RBMRecommender",
+    "Simulation",
     "SoftmaxRBM",
+    "ThermalAverages",
     "WhatWhereEncoder",
     "WillshawMemory",
     "__version__",

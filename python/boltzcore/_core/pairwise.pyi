@@ -4,8 +4,6 @@ import numpy as np
 
 from .matrix import Matrix
 
-GROUP_SIZE: int
-
 class Schedule:
     def __init__(
         self, temperatures: np.ndarray, *, dynamics: str, order: str, n_sweeps: int, seconds: float
@@ -30,9 +28,16 @@ class Graph:
     def advance(
         self, spins: np.ndarray, schedule: Schedule, *, seed: int, n_threads: int
     ) -> None: ...
+    def energies(self, spins: np.ndarray, *, n_threads: int) -> np.ndarray: ...
     def descend(self, spins: np.ndarray, *, n_threads: int) -> None: ...
     def tabu_search(
-        self, spins: np.ndarray, tenures: Sequence[int], *, seconds: float, seed: int, n_threads: int
+        self,
+        spins: np.ndarray,
+        tenures: Sequence[int],
+        *,
+        seconds: float,
+        seed: int,
+        n_threads: int,
     ) -> None: ...
 
 class Moves:
@@ -59,4 +64,3 @@ class Ensemble:
     def run(self, moves: Moves, n_records: int, every: int, *, n_threads: int) -> np.ndarray: ...
     def n_stuck(self, rung: int) -> int: ...
     def states(self, rung: int) -> np.ndarray: ...
-    def lowest(self) -> np.ndarray: ...

@@ -24,7 +24,9 @@ def warn_unless_converged(found: Equilibrium, result: str, advice: str) -> None:
     temperatures = found.ensemble.temperatures[found.rungs][~found.mixing.agree]
     where = f"temperature {temperatures[0]:.4g}"
     if len(temperatures) > 1:
-        where = f"{len(temperatures)} temperatures from {temperatures[0]:.4g} to {temperatures[-1]:.4g}"
+        where = (
+            f"{len(temperatures)} temperatures from {temperatures[0]:.4g} to {temperatures[-1]:.4g}"
+        )
     warn(
         f"The chains are not in equilibrium at {where}: over their last {found.n_steps} steps, "
         f"they disagree or change too slowly to tell. So {result} may be wrong. {advice}",
@@ -72,9 +74,8 @@ def samples_of(found: Equilibrium, n_samples: int, rng: np.random.Generator) -> 
     affordable = int(max(MOST_WORK / n_rounds, 3000 * problem.sweep_work) / ensemble.step_work) + 1
     if spacing > affordable and n_rounds > 1 and found.mixing.agree.all():
         warn(
-            f"The samples are in equilibrium but not independent: they are worth about "
-            f"{max(ensemble.n_chains, min(n_samples, n_samples * affordable * _SAMPLE_SPACING // (2 * spacing)))} that are. "
-            "Ask for fewer at a time.",
+            f"The samples are in equilibrium but not independent: those of a chain are "
+            f"{affordable} steps apart, and independence takes {spacing}. Ask for fewer.",
             ConvergenceWarning,
         )
     samples = np.empty((n_rounds, ensemble.n_chains, problem.n_spins), np.int8)
@@ -109,7 +110,10 @@ def log_partition_of(found: Equilibrium) -> LogPartition:
         pairs = logsumexp(exponents.reshape(len(exponents), len(total) - 1, -1), axis=2)
         total += sign * logsumexp(pairs[:, None], b=weights, axis=2).sum(axis=0)
     value, stderr = _from_leaving_out(total[0], total[1:])
-    base = problem.n_spins * np.log(2) - problem.energies(ensemble.reference[None])[0] / temperatures[0]
+    base = (
+        problem.n_spins * np.log(2)
+        - problem.energies(ensemble.reference[None])[0] / temperatures[0]
+    )
     return LogPartition(float(base + value), float(stderr))
 
 

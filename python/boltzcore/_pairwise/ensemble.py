@@ -87,10 +87,6 @@ class Ensemble:
         """Of shape (len(rungs), n_chains, n_spins)."""
         return np.stack([self._core.states(rung) for rung in rungs])
 
-    def lowest(self) -> np.ndarray:
-        """The lowest state that each chain has held."""
-        return self._core.lowest()
-
     def n_stuck(self, rungs: np.ndarray) -> np.ndarray:
         """How many spins stayed up through the last run in one chain, and down in another."""
         return np.array([self._core.n_stuck(rung) for rung in rungs])

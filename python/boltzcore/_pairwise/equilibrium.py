@@ -77,7 +77,9 @@ def follow_dynamics(request: Request, spins: np.ndarray, dynamics: str, order: s
     """Plain sweeps from the rows of `spins`, which repeat if there are more chains."""
     spins = np.resize(spins, (1, request.n_chains, spins.shape[1]))
     moves = Moves(sweeps=(dynamics,), order=order)
-    ensemble = Ensemble(request.problem, request.temperatures, spins, spins[0, 0], moves, request.rng)
+    ensemble = Ensemble(
+        request.problem, request.temperatures, spins, spins[0, 0], moves, request.rng
+    )
     return measure(request, ensemble, "single")
 
 

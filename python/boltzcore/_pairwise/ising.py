@@ -8,18 +8,18 @@ import scipy.sparse as sp
 from scipy.special import logsumexp
 
 from .._checks import check_choice, check_int, check_real
-from .._data.matrix import MatrixLike, view
+from .._data.matrix import MatrixLike
 from .._engine.estimates import LogPartition
 from .._memory import check_memory
 from .._runtime import Seed
 from .._storage.saving import Saveable, loadable
 from .averages import log_partition_of, samples_of, simulation_of, warn_unless_converged
-from .engine import MAX_SWEEPS, MOST_ENUMERATED, ORDERS, all_states, energies_of, random_spins
+from .engine import MAX_SWEEPS, MOST_ENUMERATED, ORDERS, all_states, random_spins
 from .equilibrium import METHODS, Request, equilibrate, equilibrate_ladder, follow_dynamics
 from .inputs import check_couplings, check_finite, check_numbers, check_spins, generator
 from .lattice import flat_field, lattice_links
-from .qubo import ising_terms, objectives_of
 from .problem import Problem
+from .qubo import ising_terms, objectives_of
 from .results import Annealed, Average, Simulation, ThermalAverages
 from .schedules import MAX_LEVELS, check_temperatures, resolve_schedule
 from .search import minimize
@@ -124,9 +124,7 @@ class IsingModel(Saveable):
 
     def energy(self, spins: MatrixLike) -> np.ndarray:
         """The float64 energy of each row of `spins`, shape (n, n_spins). A vector is one row."""
-        spins = check_spins(spins, "spins", self.n_spins)
-        view(self.couplings, "couplings")  # SciPy would trust indices that were edited or loaded
-        return energies_of(self.couplings, self.field, spins)
+        return self._problem(1).energies(check_spins(spins, "spins", self.n_spins))
 
     def objective(self, states: MatrixLike) -> np.ndarray:
         """The float64 ``x'Qx`` for ``x = (states + 1) / 2``, for each row of -1 and +1.
@@ -172,7 +170,9 @@ class IsingModel(Saveable):
         """
         temperature = check_real("temperature", temperature, at_least=0)
         n_samples = check_int("n_samples", n_samples)
-        check_memory(2 * n_samples * self.n_spins, f"n_samples={n_samples}, with {self.n_spins} spins,")
+        check_memory(
+            2 * n_samples * self.n_spins, f"n_samples={n_samples}, with {self.n_spins} spins,"
+        )
         problem, rng = self._problem(n_threads), generator(random_state)
         if temperature > 0 and all(x is None for x in (n_sweeps, dynamics, order, initial)):
             request = Request(problem, _positive(temperature), rng, wants_precision=False)
@@ -341,7 +341,7 @@ class IsingModel(Saveable):
         n_sweeps : int
             Sweeps in each run. 0 returns the initial states.
         temperatures : None, "two_phase" or a sequence
-            The first two follow the scale of the problem. A sequence is interpolated linearly
+            The first two follow the scales of the problem. A sequence is interpolated linearly
             over `n_sweeps`; one that is longer than that gets a sweep for each entry.
         time_limit : float, optional
             Stretches or squeezes the schedule to take this many seconds in all.
@@ -373,9 +373,9 @@ class IsingModel(Saveable):
     ) -> Annealed:
         """The lowest states that can be found in `time_limit` seconds.
 
-        Annealing, tempering and tabu search take turns, and the states that they find are crossed
-        by flipping the clusters on which they differ. Up to 16 spins, all states are tried instead.
-        Otherwise nothing proves a state the lowest, and results vary with the speed of the machine.
+        Annealing, tabu search and cluster moves take turns to better a population of states. A
+        model that is small or unfrustrated is solved exactly, at once. Otherwise nothing proves a
+        state the lowest, and results vary with the speed of the machine, even with a seed.
 
         Returns
         -------

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from .. import _core
 from .._data.matrix import view
 from .._runtime import resolve_threads
-from .engine import advance, draw_seed, energies_of, random_spins
+from .engine import advance, draw_seed, random_spins
 
 _FLOAT32_STEP = 2.0**-22  # of a spin's bound: what the kernel of single chains rounds its terms to
 _TIE = 2.0**-46  # of a spin's bound: a flip that costs less is free, but for rounding
@@ -66,7 +66,7 @@ class Problem:
         return state[:-1] * state[-1]
 
     def energies(self, states: np.ndarray) -> np.ndarray:
-        return energies_of(self.couplings, self.field, states)
+        return self.graph.energies(np.ascontiguousarray(states), n_threads=self.n_threads)
 
     def descend(self, spins: np.ndarray) -> None:
         """Take each row to a local minimum, in place."""

@@ -32,7 +32,8 @@ def ising_terms(Q: MatrixLike) -> tuple[sp.csr_array, np.ndarray]:
     couplings = sp.csr_array((links + links.T) / -4)
     couplings.sort_indices()  # as the model stores them, which fixes how their sums round
     field = _row_sums(couplings) - linear / 2
-    _check_carried(linear, _linear_terms(couplings, field), field)
+    if problem := lost_term(linear, couplings, field):
+        raise ValueError(problem)
     return couplings, field
 
 
@@ -52,20 +53,23 @@ def _linear_terms(couplings: sp.csr_array, field: np.ndarray) -> np.ndarray:
     return 2 * (_row_sums(couplings) - field)
 
 
-def _check_carried(linear: np.ndarray, carried: np.ndarray, field: np.ndarray) -> None:
+def lost_term(linear: np.ndarray, couplings: sp.csr_array, field: np.ndarray) -> str:
+    """A sentence about a linear term that the field does not carry. Empty if it carries all."""
+    carried = _linear_terms(couplings, field)
     sizes, errors = np.abs(linear), np.abs(carried - linear)
     # Real-valued problems have terms that are all but 0, such as 0.1 + 0.2 - 0.3. Those may go.
     negligible = 1e-6 * np.clip(sizes.max(), 1e-8, 1)
     lost = errors > np.maximum(1e-3 * sizes, negligible)
     if sizes.max() < 2**53 and (linear == np.round(linear)).all():
         lost |= errors >= 0.5
-    if lost.any():
-        i = lost.argmax()
-        raise ValueError(
-            f"float64 cannot carry the linear term Q[{i}, {i}] = {linear[i]} beside couplings that "
-            f"add up to {-4 * field[i] - 2 * linear[i]:.3g}: it would become {carried[i]}. "
-            "Use smaller penalties, or set the term to 0 if it does not matter"
-        )
+    if not lost.any():
+        return ""
+    i = lost.argmax()
+    return (
+        f"float64 cannot carry the linear term Q[{i}, {i}] = {linear[i]} beside couplings that "
+        f"add up to {-4 * field[i] - 2 * linear[i]:.3g}: it would become {carried[i]}. "
+        "Use smaller penalties, or set the term to 0 if it does not matter"
+    )
 
 
 def _from_matrix(Q: MatrixLike) -> sp.csr_array:

@@ -9,9 +9,8 @@ from .inputs import check_finite, check_numbers
 from .problem import Problem
 
 MAX_LEVELS = 2**16  # a longer run spends several sweeps at each temperature
-# A spin whose flip costs d in a local minimum freezes between d / 3.5 and d / 10.
-FREEZES_FROM, FREEZES_BY = 3.5, 9
-POWER = 0.75
+# A spin whose flip costs d in a local minimum freezes between the temperatures d / 3.5 and d / 9.
+_FREEZES_FROM, _FREEZES_BY = 3.5, 9
 _BIN = 0.02  # in log T
 
 
@@ -24,29 +23,28 @@ def cost_range(problem: Problem) -> tuple[float, float]:
 def cooling(problem: Problem, n_levels: int) -> np.ndarray:
     """Falling temperatures that pass quickly where few spins freeze, and skip where none do.
 
-    The time at each grows as the root of their number, as the spread of the energy does. A few
-    spins that feel a small objective under a large penalty so get a fair share.
+    The time at each grows more slowly than their number, so the few spins that feel a small
+    objective under a large penalty get a fair share.
     """
     log_costs = np.log(_positive_costs(problem))
     counts = np.bincount(np.rint((log_costs.max() - log_costs) / _BIN).astype(int))
-    n_freezing = np.convolve(counts, np.ones(round(np.log(FREEZES_BY / FREEZES_FROM) / _BIN)))
-    time = np.r_[0, np.cumsum(n_freezing**POWER)]
+    n_freezing = np.convolve(counts, np.ones(round(np.log(_FREEZES_BY / _FREEZES_FROM) / _BIN)))
+    time = np.r_[0, np.cumsum(n_freezing**0.75)]
     bins = np.interp(np.linspace(0, time[-1], n_levels), time, np.arange(len(time)))
-    return np.exp(log_costs.max() - _BIN * bins) / FREEZES_FROM
+    return np.exp(log_costs.max() - _BIN * bins) / _FREEZES_FROM
 
 
 def default_schedule(problem: Problem, n_levels: int, *, linear: bool = False) -> np.ndarray:
     """`cooling`, or an even rise of 1/T between its ends, and then a short quench."""
     n_quench = -(-n_levels // 50)
-    hot, cold = cooling(problem, 2)
+    n_warm = n_levels - n_quench
+    warm = cooling(problem, max(2, n_warm))
     if linear:
-        warm = 1 / np.linspace(1 / hot, 1 / cold, n_levels - n_quench)
-    else:
-        warm = cooling(problem, n_levels - n_quench)
+        warm = 1 / np.linspace(1 / warm[0], 1 / warm[-1], len(warm))
     # Other minima may have cheaper flips than those that were seen.
     terms = np.abs(np.r_[problem.couplings.data, problem.field])
     frozen = max(terms[terms > 0].min(initial=cost_range(problem)[0]) / 40, 1e-305)
-    return np.concatenate([warm, np.geomspace(cold, frozen, n_quench + 1)[1:]])
+    return np.concatenate([warm[:n_warm], np.geomspace(warm[-1], frozen, n_quench + 1)[1:]])
 
 
 def two_phase_schedule(problem: Problem, n_levels: int) -> np.ndarray:

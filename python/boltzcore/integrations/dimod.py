@@ -1,4 +1,4 @@
-"""Simulated annealing as a `dimod` sampler. Needs ``pip install boltzcore[dimod]``."""
+"""Annealing and ground states as `dimod` samplers. Needs ``pip install boltzcore[dimod]``."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -14,9 +14,12 @@ from .._pairwise.engine import MAX_SWEEPS, energies_of, random_spins
 from .._pairwise.inputs import check_finite, check_numbers, generator
 from .._pairwise.ising import seconds_left
 from .._pairwise.problem import Problem
+from .._pairwise.qubo import lost_term
 from .._pairwise.schedules import MAX_LEVELS, default_schedule
+from .._pairwise.search import minimize
+from .._warnings import warn
 
-__all__ = ["SimulatedAnnealingSampler"]
+__all__ = ["GroundStateSampler", "SimulatedAnnealingSampler"]
 
 _SCHEDULE_TYPES = ("linear", "geometric", "custom")
 _READS_PER_BATCH = 16  # between calls of an interrupt function
@@ -79,8 +82,8 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
         Parameters
         ----------
         beta_range : pair of floats, optional
-            The first and last inverse temperature. By default the range follows the scale of the
-            problem, and the last 4% of the sweeps are a quench.
+            The first and last inverse temperature. By default the range covers every scale of
+            the problem, and the last 2% of the sweeps are a quench.
         num_reads : int, optional
             By default one for each initial state, or 1.
         num_sweeps, num_sweeps_per_beta : int
@@ -101,7 +104,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
         """
         began = time.perf_counter()
         self.remove_unknown_kwargs(**kwargs)
-        rng = generator(None if seed is None else _integer("seed", seed, 0, 2**32 - 1))
+        rng = _generator(seed)
         if interrupt_function and not callable(interrupt_function):
             raise TypeError(f"interrupt_function must be callable, got {interrupt_function!r}")
         if time_limit is not None:
@@ -118,10 +121,9 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
             ).initial_states
             spins, labels = _spins_of(start), list(start.variables)
 
-        triangle, linear, labels = _terms_of(bqm, labels)
-        problem = _problem_of(triangle, linear, bqm.vartype, n_threads)
+        terms = _Terms(bqm, labels, n_threads)
         betas, n_sweeps = _schedule(
-            problem,
+            terms.problem,
             kind=check_choice("beta_schedule_type", beta_schedule_type, _SCHEDULE_TYPES),
             ends=beta_range,
             betas=beta_schedule,
@@ -135,8 +137,8 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
         size = _READS_PER_BATCH if interrupt_function else len(spins)
         for first in range(0, len(spins), size):
             batch = spins[first : first + size]
-            if labels:
-                problem.advance(
+            if terms.labels:
+                terms.problem.advance(
                     batch,
                     temperatures,
                     n_sweeps,
@@ -152,20 +154,96 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
                     break
         sampled = time.perf_counter()
 
-        states = spins if bqm.vartype is dimod.SPIN else (spins > 0).astype(np.int8)
-        energies = energies_of(2 * triangle, linear, states) + float(bqm.offset)
         if beta_range is None and beta_schedule is None:
             beta_range = [float(betas[0]), float(betas[-1])]
-        info: dict[str, Any] = {"beta_range": beta_range, "beta_schedule_type": beta_schedule_type}
-        result = dimod.SampleSet.from_samples(
-            (states, labels), bqm.vartype, energies, info=info, sort_labels=False
-        )
+        result = terms.sample_set(spins)
+        result.info.update(beta_range=beta_range, beta_schedule_type=beta_schedule_type)
         result.info["timing"] = {
             "preprocessing_ns": int(1e9 * (prepared - began)),
             "sampling_ns": int(1e9 * (sampled - prepared)),
             "postprocessing_ns": int(1e9 * (time.perf_counter() - sampled)),
         }
         return result
+
+
+class GroundStateSampler(dimod.Sampler):
+    """The lowest states that `IsingModel.minimize` finds in the time given.
+
+    Examples
+    --------
+    >>> qubo = {("a", "a"): -1, ("b", "b"): -2, ("a", "b"): 4}
+    >>> GroundStateSampler().sample_qubo(qubo, time_limit=0.1).first.energy.item()
+    -2.0
+    """
+
+    parameters: Any = None
+    properties: Any = None
+
+    def __init__(self) -> None:
+        self.parameters = {"time_limit": [], "seed": [], "n_threads": []}
+        self.properties = {}
+
+    def sample(
+        self,
+        bqm: dimod.BinaryQuadraticModel,
+        time_limit: float = 1.0,
+        *,
+        seed: int | None = None,
+        n_threads: int | None = None,
+        **kwargs: Any,
+    ) -> dimod.SampleSet:
+        """Up to 16 distinct local minima of a spin or binary model, lowest first.
+
+        Parameters
+        ----------
+        time_limit : float
+            In seconds. Results vary with the speed of the machine, even with a `seed`.
+        n_threads : int, optional
+            All usable cores by default.
+        """
+        deadline = time.perf_counter() + check_real("time_limit", time_limit, above=0)
+        self.remove_unknown_kwargs(**kwargs)
+        terms = _Terms(bqm, None, n_threads)
+        states = minimize(terms.problem, deadline, _generator(seed)).states
+        return terms.sample_set(states if terms.labels else states[:1, :0])
+
+
+class _Terms:
+    """A model as a `problem` over spins, with its `labels` in order."""
+
+    def __init__(self, bqm: dimod.BinaryQuadraticModel, labels: Any, n_threads: int | None) -> None:
+        vectors: Any = bqm.to_numpy_vectors(labels, return_labels=True)
+        linear, (rows, columns, quadratic), offset, self.labels = vectors
+        linear, quadratic = linear.astype(np.float64), quadratic.astype(np.float64)
+        check_finite(linear, "the linear biases")
+        check_finite(quadratic, "the quadratic biases")
+        self._linear, self._offset, self._vartype = linear, float(offset), bqm.vartype
+        linear = linear if self.labels else np.zeros(1)  # a free spin stands in for none
+        triangle = sp.csr_array((-quadratic, (rows, columns)), shape=(len(linear),) * 2)
+        couplings, field = triangle + triangle.T, -linear
+        if bqm.vartype is dimod.BINARY:  # x = (s + 1) / 2
+            couplings = couplings / 4
+            field = field / 2 + couplings @ np.ones(len(field))
+            if message := lost_term(linear, couplings, field):
+                warn(message)
+        self.problem = Problem(couplings, field, n_threads)
+
+    def sample_set(self, spins: np.ndarray) -> dimod.SampleSet:
+        """Bits are scored as such, so a penalty that is not incurred costs no precision."""
+        if not self.labels:
+            energies = np.zeros(len(spins))
+        elif self._vartype is dimod.SPIN:
+            energies = self.problem.energies(spins)
+        else:
+            spins = (spins > 0).astype(np.int8)
+            energies = energies_of(4 * self.problem.couplings, -self._linear, spins)
+        return dimod.SampleSet.from_samples(
+            (spins, self.labels), self._vartype, energies + self._offset, sort_labels=False
+        )
+
+
+def _generator(seed: int | None) -> np.random.Generator:
+    return generator(None if seed is None else _integer("seed", seed, 0, 2**32 - 1))
 
 
 def _integer(name: str, value: Any, low: int, high: int) -> int:
@@ -179,26 +257,6 @@ def _spins_of(samples: dimod.SampleSet) -> np.ndarray:
     if not np.isin(values, list(samples.vartype.value)).all():
         raise ValueError(f"initial_states must hold only {sorted(samples.vartype.value)}")
     return np.where(values > 0, 1, -1).astype(np.int8, order="C")
-
-
-def _terms_of(bqm: dimod.BinaryQuadraticModel, labels: Any) -> tuple[Any, np.ndarray, Any]:
-    """`A` and `h` in float64, with energy ``offset - x'Ax - h'x``, and the labels in order."""
-    vectors: Any = bqm.to_numpy_vectors(labels, return_labels=True)
-    linear, (rows, columns, quadratic), _, labels = vectors
-    linear, quadratic = linear.astype(np.float64), quadratic.astype(np.float64)
-    check_finite(linear, "the linear biases")
-    check_finite(quadratic, "the quadratic biases")
-    return sp.csr_array((-quadratic, (rows, columns)), shape=(len(labels),) * 2), -linear, labels
-
-
-def _problem_of(triangle: Any, linear: np.ndarray, vartype: Any, n_threads: int | None) -> Problem:
-    """The same energy over spins. A model without variables gets one that is free."""
-    if not len(linear):
-        return Problem(sp.csr_array((1, 1)), np.zeros(1), n_threads)
-    couplings, field = triangle + triangle.T, linear
-    if vartype is dimod.BINARY:  # x = (s + 1) / 2
-        couplings, field = couplings / 4, field / 2 + couplings.sum(axis=1) / 4
-    return Problem(couplings, field, n_threads)
 
 
 def _schedule(
