@@ -15,7 +15,7 @@ constexpr int kMostByte = 127;
 // stands beside a blank. The spins' vectors lie in this order, followed by one of zeros and then by
 // their negatives, so a coupling of k units is k offsets of vectors to add.
 struct Couples {
-  static constexpr int kRun = 2;  // offsets of each spin that are read together
+  static constexpr int kRun = 4;  // offsets of each spin that are read together
 
   struct Couple {
     Bytes field;  // both, unless it is wide
@@ -145,11 +145,13 @@ class ByteLanes final : public Lanes {
   }
 
   static std::array<HalfBytes, 2> sums_of(const char* spins, const uint32_t* run, int n_runs) {
-    HalfBytes sums[2 * Couples::kRun]{};
-    for (; n_runs > 0; --n_runs) {
-      for (HalfBytes& sum : sums) sum += boltz::load<HalfBytes>(spins + 8ul * *run++);
+    std::array<HalfBytes, 2> sums{};
+    for (const uint32_t* end = run + n_runs * 2 * Couples::kRun; run < end;
+         run += 2 * Couples::kRun) {
+      for (int k = 0; k < 2 * Couples::kRun; ++k)
+        sums[k % 2] += boltz::load<HalfBytes>(spins + 8ul * run[k]);
     }
-    return {sums[0] + sums[2], sums[1] + sums[3]};
+    return sums;
   }
 
   // Leaves the inputs in wide_, and returns them clamped to bytes.
