@@ -17,7 +17,7 @@ KERNEL_TESTS = [
     "datasets/test_sequence_weights.py",
     "encoder/*",
     "engine/*",
-    "pairwise/test_spin_dynamics.py",
+    "pairwise/test_spin_*.py",
     "pairwise/test_willshaw_memory.py",
     "training/test_rbm_gradients.py",
     "training/test_rbm_seed_promise.py",

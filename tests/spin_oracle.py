@@ -1,7 +1,7 @@
 """Small spin models solved by enumeration, in plain NumPy."""
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logsumexp, softmax
 
 from stats import binary_states
 
@@ -43,3 +43,42 @@ def sweep_matrix(J, h, temperature, dynamics, order):
         steps.append(np.diag(1 - flip[:, i]))
         steps[i][states, states ^ (1 << (n - 1 - i))] = flip[:, i]
     return np.linalg.multi_dot(steps if order == "sequential" else [sum(steps) / n] * n)
+
+
+def cluster_law(J, h, temperature, state):
+    """Of the state after Swendsen and Wang's move, by a sum over all sets of bonds."""
+    s = all_spins(len(h))
+    edges = np.argwhere(np.triu(J) * np.outer(state, state) > 0)
+    chances = 1 - np.exp(-2 * np.abs(J[tuple(edges.T)]) / temperature)
+    changes = s * state
+    is_whole = changes[:, edges[:, 0]] == changes[:, edges[:, 1]]
+    law = np.zeros(len(s))
+    for bonds in binary_states(len(edges)) > 0:
+        weights = is_whole[:, bonds].all(axis=1) * np.exp(s @ h / temperature)
+        law += np.where(bonds, chances, 1 - chances).prod() * weights / weights.sum()
+    return law
+
+
+def averages(J, h, temperature):
+    """The exact values of what `simulate` measures, by name."""
+    n, s, p = len(h), all_spins(len(h)), boltzmann(J, h, temperature)
+    e, m = energy(J, h, s), s.mean(axis=1)
+    moment = m if h.any() else np.abs(m)
+    return {
+        "energy": p @ e / n,
+        "magnetization": p @ moment,
+        "heat_capacity": p @ (e - p @ e) ** 2 / (n * temperature**2),
+        "susceptibility": p @ (moment - p @ moment) ** 2 * n / temperature,
+        "binder_cumulant": 1 - p @ m**4 / (3 * (p @ m**2) ** 2),
+        "overlap_squared": np.mean((s.T * p @ s) ** 2),
+    }
+
+
+def lattice_log_partition(side, temperature):
+    """Kaufman's closed form for a periodic square lattice with couplings of 1."""
+    k, r = 1 / temperature, np.arange(2 * side)
+    gammas = np.arccosh(np.cosh(2 * k) / np.tanh(2 * k) - np.cos(np.pi * r / side))
+    gammas[0] = 2 * k + np.log(np.tanh(k))
+    factors = [2 * f(side * gammas[first::2] / 2) for f in (np.cosh, np.sinh) for first in (0, 1)]
+    total = logsumexp(np.log(np.abs(factors)).sum(axis=1), b=np.sign(factors).prod(axis=1))
+    return total + side**2 / 2 * np.log(2 * np.sinh(2 * k)) - np.log(2)

@@ -109,14 +109,28 @@ void advance_in_lanes(const SpinGraph& graph, py::handle spins_object, const Own
   });
 }
 
-Array<double> spin_energies(const SpinGraph& graph, py::handle spins_object, int n_threads) {
+Array<double> spin_energies(const SpinGraph& graph, py::handle spins_object,
+                            py::handle reference_object, int n_threads) {
   const auto spins = checked<int8_t>(spins_object, "spins", {-1, graph.size()});
+  std::vector<int8_t> reference;
+  if (!reference_object.is_none()) {
+    const auto state = checked<int8_t>(reference_object, "reference", {graph.size()});
+    reference.assign(state.data(), state.data() + state.size());
+  }
   const int64_t count = spins.shape(0);
   Array<double> energies(count);
   double* target = energies.mutable_data();
-  run(n_threads,
-      [&](const Context& context) { write_energies(context, graph, spins.data(), count, target); });
+  run(n_threads, [&](const Context& context) {
+    write_energies(context, graph, spins.data(), count, reference, target);
+  });
   return energies;
+}
+
+py::tuple flip_costs(const SpinGraph& graph, py::handle spins_object) {
+  const auto spins = checked<int8_t>(spins_object, "spins", {graph.size()});
+  Array<double> costs(graph.size()), barriers(graph.size());
+  write_flip_costs(graph, spins.data(), costs.mutable_data(), barriers.mutable_data());
+  return py::make_tuple(costs, barriers);
 }
 
 void py_descend(const SpinGraph& graph, py::handle spins_object, int n_threads) {
@@ -140,7 +154,7 @@ void py_tabu_search(const SpinGraph& graph, py::handle spins_object,
 Moves make_moves(const std::vector<std::string>& sweeps, double clusters_below, double trades_below,
                  int trade_every, bool exchange) {
   require(trade_every >= 1, "trade_every must be at least 1");
-  Moves moves{{}, clusters_below, trades_below, trade_every, exchange};
+  Moves moves{exchange, {}, clusters_below, trades_below, trade_every};
   for (const auto& name : sweeps) {
     moves.sweeps.push_back(named<Dynamics>(name, {"gibbs", "metropolis"}));
   }
@@ -202,7 +216,9 @@ void bind_pairwise(py::module_ module) {
       .def(py::init(&make_spin_graph))
       .def("advance", &advance_in_lanes, "spins"_a, "schedule"_a, py::kw_only(), "seed"_a,
            "n_threads"_a)
-      .def("energies", &spin_energies, "spins"_a, py::kw_only(), "n_threads"_a)
+      .def("energies", &spin_energies, "spins"_a, "reference"_a = py::none(), py::kw_only(),
+           "n_threads"_a)
+      .def("flip_costs", &flip_costs, "spins"_a)
       .def("descend", &py_descend, "spins"_a, py::kw_only(), "n_threads"_a)
       .def("tabu_search", &py_tabu_search, "spins"_a, "tenures"_a, py::kw_only(), "seconds"_a,
            "seed"_a, "n_threads"_a);

@@ -61,8 +61,15 @@ GroupEnergies excess_energies_of(std::span<const Edge> edges, std::span<const do
   return sums.totals();
 }
 
+std::vector<Mask> reference_masks(std::span<const int8_t> spins) {
+  std::vector<Mask> masks;
+  for (int8_t spin : spins) masks.push_back(spin > 0 ? kWholeGroup : 0);
+  return masks;
+}
+
 void write_energies(const Context& context, const SpinGraph& graph, const int8_t* spins,
-                    int64_t count, double* energies) {
+                    int64_t count, std::span<const int8_t> reference, double* energies) {
+  const std::vector<Mask> base = reference_masks(reference);
   const std::vector<Edge> edges = graph.edges();
   const int64_t n_groups = ceil_div<int64_t>(count, kGroupSize);
   const double work = 10.0 * graph.size() + 4.0 * edges.size();
@@ -74,7 +81,10 @@ void write_energies(const Context& context, const SpinGraph& graph, const int8_t
       const int n_replicas = int(std::min<int64_t>(kGroupSize, count - first));
       std::vector<Mask> masks(graph.size());
       pack(spins + first * graph.size(), n_replicas, masks);
-      std::copy_n(energies_of(edges, graph.field, masks).begin(), n_replicas, energies + first);
+      const GroupEnergies found = base.empty()
+                                      ? energies_of(edges, graph.field, masks)
+                                      : excess_energies_of(edges, graph.field, masks, base);
+      std::copy_n(found.begin(), n_replicas, energies + first);
     });
     context.poll();
   }

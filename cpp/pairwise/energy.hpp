@@ -21,8 +21,11 @@ GroupEnergies energies_of(std::span<const Edge> edges, std::span<const double> f
 GroupEnergies excess_energies_of(std::span<const Edge> edges, std::span<const double> field,
                                  std::span<const Mask> masks, std::span<const Mask> reference);
 
-// Of `count` rows of -1 and +1.
+// The masks of a group whose replicas are all in one state.
+std::vector<Mask> reference_masks(std::span<const int8_t> spins);
+
+// Of `count` rows of -1 and +1, less that of a `reference` state unless it is empty.
 void write_energies(const Context& context, const SpinGraph& graph, const int8_t* spins,
-                    int64_t count, double* energies);
+                    int64_t count, std::span<const int8_t> reference, double* energies);
 
 }  // namespace boltz

@@ -8,16 +8,18 @@ Ensemble::Ensemble(const SpinGraph& graph, std::span<const double> temperatures,
       make_lanes_(lanes_for(graph, order)),
       edges_(graph.edges()),
       is_symmetric_(!graph.has_field()),
+      reference_(reference_masks({reference, size_t(size())})),
       temperatures_(temperatures.begin(), temperatures.end()),
       n_chains_(n_chains),
       n_blocks_(ceil_div(n_chains, kGroupSize)),
       key_(seed) {
-  for (int i = 0; i < size(); ++i) reference_.push_back(reference[i] > 0 ? kWholeGroup : 0);
   for (int rung = 0; rung < n_rungs(); ++rung) {
     for (int block = 0; block < n_blocks_; ++block) {
       groups_.push_back({Random(key_(0)(groups_.size())), std::vector<Mask>(size())});
       const int64_t first = int64_t(rung) * n_chains + block * kGroupSize;
-      pack(spins + first * size(), n_chains_of(block), groups_.back().masks);
+      Group& group = groups_.back();
+      pack(spins + first * size(), n_chains_of(block), group.masks);
+      group.energies = excess_energies_of(edges_, graph_.field, group.masks, reference_);
     }
   }
 }
@@ -33,6 +35,9 @@ void Ensemble::run(const Context& context, const Moves& moves, int64_t n_records
   for (int64_t k = 1; k <= n_records * every; ++k, ++step_) {
     const bool is_recorded = k % every == 0;
     const Key key = key_(1)(step_);
+    for (int block = 0; moves.exchange && block < n_blocks_; ++block) {
+      exchange(block, key(1)(block));
+    }
     parallel_for(context, groups_.size(), work, [&](int64_t g, int worker) {
       const int rung = int(g / n_blocks_), block = int(g % n_blocks_);
       if (!spaces[worker].lanes) spaces[worker].lanes = make_lanes_();
@@ -45,8 +50,6 @@ void Ensemble::run(const Context& context, const Moves& moves, int64_t n_records
       double* record = records + rung * per_rung + block * kGroupSize * n_records + k / every - 1;
       observe(group, n_chains_of(block), record, n_records, n_rungs() * per_rung);
     });
-    for (int block = 0; moves.exchange && block < n_blocks_; ++block)
-      exchange(block, key(1)(block));
     context.poll();
   }
 }

@@ -15,11 +15,11 @@ namespace boltz {
 // What one step does, in this order. Each move keeps the Boltzmann distribution of every rung, and
 // so does any mixture of them. Synchronous sweeps are the exception.
 struct Moves {
+  bool exchange = false;  // of replicas between neighbouring rungs, even and odd gaps in turn
   std::vector<Dynamics> sweeps;
   double clusters_below = 0;  // rungs colder than this make Swendsen and Wang's move
   double trades_below = 0;    // and those colder than this Houdayer's
   int trade_every = 1;        // steps
-  bool exchange = false;      // of replicas between neighbouring rungs, even and odd gaps in turn
 };
 
 // What is measured on a replica. The last two are sums of products of spins.
@@ -55,7 +55,7 @@ class Ensemble {
     Random random;
     std::vector<Mask> masks;
     std::vector<Mask> ever_same, ever_opposite;  // as the reference
-    GroupEnergies energies{};
+    GroupEnergies energies{};  // true between runs, and between steps that exchange
   };
 
   struct Workspace {

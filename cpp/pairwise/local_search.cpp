@@ -123,6 +123,24 @@ void descend(const Context& context, const SpinGraph& graph, int8_t* spins, int6
                [&](int64_t r, int) { descend_from(graph, ties, spins + r * graph.size()); });
 }
 
+void write_flip_costs(const SpinGraph& graph, const int8_t* spins, double* costs,
+                      double* barriers) {
+  for (int i = 0; i < graph.size(); ++i) {
+    const double half = spins[i] * graph.input(i, [&](int j) { return spins[j]; });
+    costs[i] = half > 4 * SpinGraph::kTie * graph.bound(i) ? 2 * half : 0;
+  }
+  for (int i = 0; i < graph.size(); ++i) {
+    double paid = 0, saved = 0;
+    for (auto [j, coupling] : graph.links_of(i)) {
+      const double saving = 4 * coupling * (spins[i] * spins[j]);
+      const double is_worth = (costs[j] > 0) & (costs[j] < saving);
+      paid += is_worth * costs[j];
+      saved += is_worth * saving;
+    }
+    barriers[i] = std::min(costs[i], paid + std::max(costs[i] - saved, 0.0));
+  }
+}
+
 void tabu_search(const Context& context, const SpinGraph& graph, int8_t* spins,
                  std::span<const int32_t> tenures, double seconds, uint64_t seed) {
   const double deadline = now() + seconds;

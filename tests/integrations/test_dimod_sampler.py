@@ -1,4 +1,4 @@
-"""The dimod sampler: dimod's own battery, and the meaning of each argument."""
+"""The dimod samplers: dimod's own battery, and the meaning of each argument."""
 
 import _thread
 import inspect
@@ -25,6 +25,29 @@ UP = (np.ones((1, 5), dtype=np.int8), range(5))
 class TestBattery(unittest.TestCase):
     def test_api(self):
         dimod.testing.assert_sampler_api(SAMPLER)
+
+
+@dimod.testing.load_sampler_bqm_tests(integration.GroundStateSampler)
+class TestBatteryOfGroundStates(unittest.TestCase):
+    def test_api(self):
+        dimod.testing.assert_sampler_api(integration.GroundStateSampler())
+
+
+@pytest.mark.parametrize("vartype", ["SPIN", "BINARY"])
+def test_the_ground_state_sampler_finds_the_ground_state(vartype):
+    bqm = dimod.generators.gnp_random_bqm("abcdefghijklmnopqr", 1, vartype, random_state=0)
+    bqm.scale(-1, ignored_interactions=list(bqm.quadratic)[::2])
+    samples = integration.GroundStateSampler().sample(bqm, time_limit=0.2)
+    dimod.testing.assert_sampleset_energies(samples, bqm)
+    assert samples.first.sample == dimod.ExactSolver().sample(bqm).first.sample
+
+
+@pytest.mark.parametrize("num_reads", [1, 100])
+def test_a_small_term_survives_beside_large_ones(num_reads):
+    qubo = {(0, 0): -1, (1, 1): 1e7, (0, 1): 1e7}
+    assert np.all(SAMPLER.sample_qubo(qubo, num_reads=num_reads, seed=0).record.energy == -1)
+    with pytest.warns(UserWarning, match="float64"):
+        SAMPLER.sample_qubo(qubo | {(0, 1): 1e20}, num_reads=num_reads)
 
 
 def test_the_signature_is_that_of_dwave_samplers():

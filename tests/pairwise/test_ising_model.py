@@ -99,6 +99,7 @@ def test_a_time_limit_ends_an_endless_run_at_the_last_temperature(time_limit):
 
 @pytest.mark.parametrize("density", [0.05, 1.0])
 @pytest.mark.parametrize("order", ["sequential", "random", "synchronous"])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_seed_promise(density, order):
     couplings, field = oracle.random_model(70, 1, density)
 
@@ -123,10 +124,18 @@ def test_saving_and_pickling_keep_the_model(tmp_path):
         )
 
 
-def test_ctrl_c_stops_an_endless_run():
+@pytest.mark.parametrize(
+    "endless",
+    [
+        lambda: MODEL.sample(20, n_sweeps=10**15),
+        lambda: MODEL.thermal_averages(1.0, n_burn_in=10**15),
+        lambda: IsingModel.spin_glass(50).minimize(1e9),
+    ],
+)
+def test_ctrl_c_stops_an_endless_run(endless):
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.1, _thread.interrupt_main).start()
-        MODEL.sample(20, n_sweeps=10**15)
+        endless()
 
 
 def test_rounding_may_break_symmetry():
@@ -159,6 +168,14 @@ def test_rounding_may_break_symmetry():
         (lambda: MODEL.anneal(temperatures=[]), "non-empty"),
         (lambda: MODEL.anneal(temperatures="fast"), "two_phase"),
         (lambda: MODEL.anneal(time_limit=0), "time_limit"),
+        (lambda: MODEL.minimize(-1), "time_limit .* got -1"),
+        (lambda: MODEL.simulate([1, 0]), "temperatures must be > 0, got 0.*minimize"),
+        (lambda: MODEL.simulate([[1, 2]]), r"temperatures .* shape \(1, 2\)"),
+        (lambda: MODEL.simulate(np.nan), "temperatures must be finite"),
+        (lambda: MODEL.simulate(1, method="wolff"), "method .*tempering"),
+        (lambda: MODEL.simulate(1, n_chains=10), "n_chains must be a multiple of 4, got 10"),
+        (lambda: MODEL.simulate(1, n_sweeps=0), "n_sweeps"),
+        (lambda: MODEL.log_partition(0), "temperature"),
     ],
 )
 def test_bad_input_is_named(call, message):
@@ -169,12 +186,15 @@ def test_bad_input_is_named(call, message):
 def test_what_cannot_fit_in_memory_is_refused():
     with pytest.raises(MemoryError, match="lattice"):
         IsingModel.lattice((10**6, 10**6))
+    with pytest.raises(MemoryError, match="n_chains"):
+        MODEL.simulate(np.arange(1, 1000), n_chains=10**9)
 
 
 def test_an_edited_model_cannot_crash():
     model = IsingModel(J, H)
     model.couplings.indices[0] = 10**9
-    for call in model.anneal, lambda: model.sample(1), lambda: model.energy(np.ones(12)):
+    calls = lambda: model.sample(1), lambda: model.simulate(1), lambda: model.energy(np.ones(12))
+    for call in model.anneal, model.minimize, model.log_partition, *calls:
         with pytest.raises(ValueError, match="out of range"):
             call()
 
@@ -183,23 +203,51 @@ def test_an_edited_model_cannot_crash():
     "change",
     [
         {"couplings": view(np.zeros((3, 2)))},
-        {"fields": np.zeros((2, 2), np.float32)},
+        {"field": np.zeros(3, np.float32)},
         {"spins": np.ones((3, 1), np.int8)},
-        {"temperatures": np.ones(0)},
         {"n_records": 3},
-        {"order": "other"},
     ],
 )
 def test_the_binding_checks_every_shape(change):
     arguments = {
         "couplings": view(np.zeros((2, 2))),
         "scale": 1.0,
-        "fields": np.zeros((1, 2), np.float32),
+        "field": np.zeros(2, np.float32),
         "spins": np.ones((3, 2), np.int8),
-        "temperatures": np.ones(1),
-    } | dict(
-        dynamics="gibbs", order="random", n_sweeps=1, seconds=0, n_records=2, seed=0, n_threads=1
-    )
+        "schedule": one_sweep(np.ones(1), "random"),
+    } | dict(n_records=2, seed=0, n_threads=1)
     assert _core.pairwise.advance(**arguments)[0].shape == (3, 2)
     with pytest.raises(ValueError):
         _core.pairwise.advance(**arguments | change)
+
+
+def one_sweep(temperatures, order):
+    return _core.pairwise.Schedule(
+        temperatures, dynamics="gibbs", order=order, n_sweeps=1, seconds=0
+    )
+
+
+def ensemble_of(graph, *shape):
+    spins = np.ones(shape, np.int8)
+    return _core.pairwise.Ensemble(graph, np.ones(1), spins, np.ones(12, np.int8), "random", 0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda graph: one_sweep(np.ones(0), "random"),
+        lambda graph: one_sweep(np.ones(1), "other"),
+        lambda graph: _core.pairwise.Graph(np.arange(2), np.ones(1, int), np.ones(1), np.ones(1)),
+        lambda graph: graph.energies(np.ones((1, 11), np.int8), n_threads=1),
+        lambda graph: graph.descend(np.ones((1, 11), np.int8), n_threads=1),
+        lambda graph: graph.tabu_search(
+            np.ones((1, 12), np.int8), [1, 1], seconds=0, seed=0, n_threads=1
+        ),
+        lambda graph: ensemble_of(graph, 1, 3, 12),
+        lambda graph: ensemble_of(graph, 2, 2, 12),
+        lambda graph: ensemble_of(graph, 1, 2, 12).states(1),
+    ],
+)
+def test_the_bindings_of_a_graph_check_theirs(call):
+    with pytest.raises(ValueError):
+        call(MODEL._problem(1).graph)

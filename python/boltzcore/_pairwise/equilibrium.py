@@ -126,7 +126,7 @@ def _low_state(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     spins = random_spins(rng, 16, problem.n_spins, "n_reads")
     problem.advance(spins, default_schedule(problem, 256), 256, rng=rng)
     problem.descend(spins)
-    return spins[problem.energies(spins).argmin()]
+    return problem.ranked(spins).states[0]
 
 
 def _hot_and_cold(

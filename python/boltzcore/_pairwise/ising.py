@@ -224,10 +224,7 @@ class IsingModel(Saveable):
         check_choice("method", method, METHODS)
         if check_int("n_chains", n_chains, 8) % 4:
             raise ValueError(f"n_chains must be a multiple of 4, got {n_chains}")
-        lengths = None
-        if n_sweeps is not None:
-            lengths = check_int("n_sweeps", n_sweeps, 1, MAX_SWEEPS) // 2, int(n_sweeps)
-        rng = generator(random_state)
+        lengths, rng = _lengths(n_sweeps), generator(random_state)
         request = Request(self._problem(n_threads), distinct, rng, int(n_chains), lengths)
         found = equilibrate(request, method)
         advice = f"Set n_sweeps above {found.n_steps}"
@@ -309,9 +306,7 @@ class IsingModel(Saveable):
         17.105
         """
         temperature = _positive(check_real("temperature", temperature, above=0))[0]
-        lengths = None
-        if n_sweeps is not None:
-            lengths = check_int("n_sweeps", n_sweeps, 1, MAX_SWEEPS) // 2, int(n_sweeps)
+        lengths = _lengths(n_sweeps)
         problem, rng = self._problem(n_threads), generator(random_state)
         if self.n_spins <= MOST_ENUMERATED:
             energies = problem.energies(all_states(self.n_spins))
@@ -364,9 +359,7 @@ class IsingModel(Saveable):
         spins = self._start(initial, "n_reads", n_reads, rng)
         n_sweeps = n_sweeps and max(n_sweeps, len(schedule))
         problem.advance(spins, schedule, n_sweeps, seconds=seconds_left(time_limit, began), rng=rng)
-        energies = problem.energies(spins)
-        ranking = np.argsort(energies, kind="stable")
-        return Annealed(spins[ranking], energies[ranking])
+        return problem.ranked(spins)
 
     def minimize(
         self, time_limit: float = 1.0, *, n_threads: int | None = None, random_state: Seed = None
@@ -421,6 +414,13 @@ def _check_rule(dynamics: str | None, order: str | None) -> tuple[str, str]:
     if check_choice("order", order, ORDERS) == "synchronous" and dynamics != "gibbs":
         raise ValueError(f"order='synchronous' needs dynamics='gibbs', got {dynamics!r}")
     return dynamics, order
+
+
+def _lengths(n_sweeps: int | None) -> tuple[int, int] | None:
+    """Steps to discard and to measure, if they are fixed."""
+    if n_sweeps is None:
+        return None
+    return check_int("n_sweeps", n_sweeps, 1, MAX_SWEEPS) // 2, int(n_sweeps)
 
 
 def _positive(temperatures: Any) -> np.ndarray:

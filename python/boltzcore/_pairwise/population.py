@@ -10,13 +10,11 @@ _ONES = (
 
 
 class Population:
-    """`states` and their `energies`, lowest first."""
+    """`states`, lowest first."""
 
     def __init__(self, problem: Problem, states: np.ndarray) -> None:
         self._problem, self._is_symmetric = problem, not problem.field.any()
-        energies = problem.energies(states)
-        order = np.argsort(energies, kind="stable")
-        self.states, self.energies = states[order], energies[order]
+        self.states = problem.ranked(states).states
         bits = _packed(states)
         self.first_spread = float(np.mean(self._distances(bits, np.roll(bits, 1, axis=0))))
 
@@ -25,7 +23,7 @@ class Population:
         others only if those are too few. Returns how far the children lowered the energies."""
         size = len(self.states)
         states = np.concatenate([children, self.states])
-        energies = np.concatenate([self._problem.energies(children), self.energies])
+        energies = self._problem.energies(states, self.states[0])
         order = np.argsort(energies, kind="stable")  # at a tie, a child takes over
         bits = _packed(states)[order]
         is_crowded = np.zeros(len(order), bool)
@@ -33,8 +31,8 @@ class Population:
             if not is_crowded[k]:
                 is_crowded[k + 1 :] |= self._distances(bits[k + 1 :], bits[k]) <= least_distance
         kept = order[np.sort(np.argsort(is_crowded, kind="stable")[:size])]
-        gains = np.maximum(self.energies - energies[kept], 0) / np.arange(1, size + 1)
-        self.states, self.energies = states[kept], energies[kept]
+        gains = np.maximum(energies[-size:] - energies[kept], 0) / np.arange(1, size + 1)
+        self.states = states[kept]
         return float(gains.sum())
 
     def crossed(self, n_children: int, rng: np.random.Generator) -> np.ndarray:

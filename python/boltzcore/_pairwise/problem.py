@@ -1,7 +1,7 @@
 """The terms of an Ising energy, as the core's kernels and the algorithms above them need them."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,9 +11,16 @@ from .. import _core
 from .._data.matrix import view
 from .._runtime import resolve_threads
 from .engine import advance, draw_seed, random_spins
+from .results import Annealed
 
 _FLOAT32_STEP = 2.0**-22  # of a spin's bound: what the kernel of single chains rounds its terms to
-_TIE = 2.0**-46  # of a spin's bound: a flip that costs less is free, but for rounding
+
+
+class Flips(NamedTuple):
+    """Of each spin in a few local minima, one a row. Both are 0 for a flip that is free."""
+
+    costs: np.ndarray
+    barriers: np.ndarray  # lower, if the neighbours that hold the spin are cheap to flip first
 
 
 class Problem:
@@ -39,14 +46,13 @@ class Problem:
         return abs(self.couplings) @ np.ones(self.n_spins) + np.abs(self.field)
 
     @cached_property
-    def flip_costs(self) -> np.ndarray:
-        """What it costs to flip each spin in a few local minima, one a row. These are the scales
-        that matter: a small term shows in them even if it is the difference of two large ones."""
+    def flips(self) -> Flips:
+        """These are the scales that matter: a small term shows in them even if it is the
+        difference of two large ones."""
         n_minima = min(16, 1 + 1000 // self.n_spins)
-        spins = random_spins(np.random.default_rng(0), n_minima, self.n_spins, "n_minima")
-        self.descend(spins)
-        costs = 2 * spins * ((self.couplings @ spins.T.astype(np.float64)).T + self.field)
-        return np.where(costs > _TIE * self.bounds, costs, 0)
+        minima = random_spins(np.random.default_rng(0), n_minima, self.n_spins, "n_minima")
+        self.descend(minima)
+        return Flips(*np.stack([self.graph.flip_costs(spins) for spins in minima], axis=1))
 
     @cached_property
     def unfrustrated_state(self) -> np.ndarray | None:
@@ -65,8 +71,18 @@ class Problem:
         state = np.sign(up - down).astype(np.int8)
         return state[:-1] * state[-1]
 
-    def energies(self, states: np.ndarray) -> np.ndarray:
-        return self.graph.energies(np.ascontiguousarray(states), n_threads=self.n_threads)
+    def energies(self, states: np.ndarray, reference: np.ndarray | None = None) -> np.ndarray:
+        """If they are counted from a `reference` state, a huge term that all share hides none."""
+        return self.graph.energies(
+            np.ascontiguousarray(states), reference, n_threads=self.n_threads
+        )
+
+    def ranked(self, states: np.ndarray) -> Annealed:
+        """Lowest first, even among energies that round to the same."""
+        states = np.ascontiguousarray(states)
+        energies = self.energies(states)
+        order = np.lexsort((self.energies(states, states[energies.argmin()]), energies))
+        return Annealed(states[order], energies[order])
 
     def descend(self, spins: np.ndarray) -> None:
         """Take each row to a local minimum, in place."""
@@ -106,4 +122,4 @@ class Problem:
         if len(temperatures) == 1 and temperatures[0] > 0:
             return False
         blur = np.maximum(4 * steps, 1e-20 * steps.max())
-        return not np.any((self.flip_costs > 0) & (self.flip_costs < blur))
+        return not np.any((self.flips.costs > 0) & (self.flips.costs < blur))

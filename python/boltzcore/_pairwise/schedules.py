@@ -9,29 +9,29 @@ from .inputs import check_finite, check_numbers
 from .problem import Problem
 
 MAX_LEVELS = 2**16  # a longer run spends several sweeps at each temperature
-# A spin whose flip costs d in a local minimum freezes between the temperatures d / 3.5 and d / 9.
+# A spin whose flip has the barrier d in a local minimum freezes between the temperatures d / 3.5 and d / 9.
 _FREEZES_FROM, _FREEZES_BY = 3.5, 9
 _BIN = 0.02  # in log T
 
 
 def cost_range(problem: Problem) -> tuple[float, float]:
     """The least and the most that a flip costs, unless it is free."""
-    costs = _positive_costs(problem)
+    costs = _positive(problem.flips.costs)
     return float(costs.min()), float(costs.max())
 
 
 def cooling(problem: Problem, n_levels: int) -> np.ndarray:
     """Falling temperatures that pass quickly where few spins freeze, and skip where none do.
 
-    The time at each grows more slowly than their number, so the few spins that feel a small
-    objective under a large penalty get a fair share.
+    The time at each grows more slowly than their number, so that a scale which few spins feel
+    gets a fair share.
     """
-    log_costs = np.log(_positive_costs(problem))
-    counts = np.bincount(np.rint((log_costs.max() - log_costs) / _BIN).astype(int))
+    logs = np.log(_positive(problem.flips.barriers))
+    counts = np.bincount(np.rint((logs.max() - logs) / _BIN).astype(int))
     n_freezing = np.convolve(counts, np.ones(round(np.log(_FREEZES_BY / _FREEZES_FROM) / _BIN)))
     time = np.r_[0, np.cumsum(n_freezing**0.75)]
     bins = np.interp(np.linspace(0, time[-1], n_levels), time, np.arange(len(time)))
-    return np.exp(log_costs.max() - _BIN * bins) / _FREEZES_FROM
+    return np.exp(logs.max() - _BIN * bins) / _FREEZES_FROM
 
 
 def default_schedule(problem: Problem, n_levels: int, *, linear: bool = False) -> np.ndarray:
@@ -77,6 +77,6 @@ def check_temperatures(temperatures: Any) -> np.ndarray:
     return given
 
 
-def _positive_costs(problem: Problem) -> np.ndarray:
-    costs = problem.flip_costs[problem.flip_costs > 0]
+def _positive(costs: np.ndarray) -> np.ndarray:
+    costs = costs[costs > 0]
     return np.clip(costs, 1e-300, 1e300) if costs.size else np.ones(1)

@@ -40,10 +40,7 @@ def minimize(problem: Problem, deadline: float, rng: np.random.Generator) -> Ann
     states = elimination.expand(states)
     problem.descend(states)
     firsts = {state.tobytes(): k for k, state in reversed(list(enumerate(states)))}
-    states = states[sorted(firsts.values())]
-    energies = problem.energies(states)
-    ranking = np.argsort(energies, kind="stable")
-    return Annealed(states[ranking], energies[ranking])
+    return problem.ranked(states[sorted(firsts.values())])
 
 
 class _Search:
@@ -137,4 +134,4 @@ class _Search:
 
 
 def _lowest(problem: Problem, states: np.ndarray, count: int) -> np.ndarray:
-    return states[np.argsort(problem.energies(states), kind="stable")[:count]]
+    return problem.ranked(states).states[:count]
