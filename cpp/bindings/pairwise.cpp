@@ -24,6 +24,7 @@ std::vector<double> checked_temperatures(py::handle object) {
   std::vector<double> values(temperatures.data(), temperatures.data() + temperatures.size());
   require(!values.empty() && std::ranges::all_of(values, [](double t) { return t >= 0; }),
           "temperatures must be at least 0, and not empty");
+  for (double& value : values) value = std::abs(value);  // -0 would divide to the wrong infinity
   return values;
 }
 

@@ -79,12 +79,14 @@ void Ensemble::observe(Group& group, int n_replicas, double* record, int64_t cha
   const auto up = count_by_replica(n, [&](int i) { return masks[i]; });
   const auto apart = count_by_replica(n, [&](int i) { return masks[i] ^ std::rotl(masks[i], 16); });
   const auto opposite = count_by_replica(n, [&](int i) { return masks[i] ^ reference_[i]; });
+  const auto in_field = is_symmetric_ ? GroupEnergies{} : energies_of({}, graph_.field, group.masks);
   Mask mirrored = 0;
   for (int replica = 0; replica < n_replicas; ++replica, record += chain_stride) {
     record[kExcessEnergy * observable_stride] = group.energies[replica];
     record[kMagnetization * observable_stride] = 2.0 * up[replica] - n;
     record[kPairOverlap * observable_stride] = n - 2.0 * apart[replica];
     record[kReferenceOverlap * observable_stride] = n - 2.0 * opposite[replica];
+    record[kFieldOverlap * observable_stride] = -in_field[replica];
     if (is_symmetric_ && opposite[replica] > n / 2) mirrored |= bit_of(replica);
   }
   for (int i = 0; i < n; ++i) {

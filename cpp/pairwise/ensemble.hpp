@@ -22,8 +22,8 @@ struct Moves {
   int trade_every = 1;        // steps
 };
 
-// What is measured on a replica. The last two are sums of products of spins.
-enum Observable { kExcessEnergy, kMagnetization, kPairOverlap, kReferenceOverlap, kObservables };
+// What is measured on a replica. An overlap is the dot product of its spins with something else.
+enum Observable { kExcessEnergy, kMagnetization, kPairOverlap, kReferenceOverlap, kFieldOverlap, kObservables };
 
 // Chain c has one replica on each rung. Chains 2k and 2k + 1 are a pair, and pairs are independent.
 // Energies are counted from a reference state.

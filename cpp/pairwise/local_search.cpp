@@ -7,7 +7,7 @@ namespace boltz {
 namespace {
 
 void descend_from(const SpinGraph& graph, std::span<const double> ties, int8_t* spins) {
-  constexpr int kMostSweeps = 10'000;  // couplings that were edited out of symmetry may cycle
+  constexpr int kMostSweeps = 10'000;  // couplings that are not symmetric may cycle
   std::vector<uint8_t> unsettled(graph.size(), true);
   bool has_moved = true;
   for (int sweep = 0; sweep < kMostSweeps && std::exchange(has_moved, false); ++sweep) {

@@ -1,9 +1,10 @@
 """What a run in equilibrium gives: averages with errors, samples and log Z, or else a warning."""
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 from sklearn.exceptions import ConvergenceWarning
 
 from .._engine.estimates import LogPartition
@@ -15,6 +16,7 @@ from .mixing import by_pair
 from .results import Average, Simulation
 
 _SAMPLE_SPACING = 8  # autocorrelation times between two samples of a chain
+_NEVER = 400  # temperatures: twice this energy has a chance of 0 in float64
 _WIDEST_GAP = 3.5  # between rungs, in standard deviations of the energy, that log Z can bridge
 
 
@@ -34,8 +36,12 @@ def warn_unless_converged(found: Equilibrium, result: str, advice: str) -> None:
     )
 
 
-def simulation_of(found: Equilibrium, picks: np.ndarray) -> Simulation:
-    """`picks` gives the place among `found.rungs` of each temperature that the user listed."""
+def simulation_of(found: Equilibrium, picks: np.ndarray, *, mirrors: bool = True) -> Simulation:
+    """`picks` gives the place among `found.rungs` of each temperature that the user listed.
+
+    With `mirrors`, each state shares its weight with its mirror image, as their energies say. In a
+    weak field, that image may be too rare to be met and yet make most of the susceptibility.
+    """
     ensemble, series = found.ensemble, found.series.of_rungs(picks)
     problem, n = ensemble.problem, ensemble.problem.n_spins
     temperatures = ensemble.temperatures[found.rungs[picks]]
@@ -43,18 +49,31 @@ def simulation_of(found: Equilibrium, picks: np.ndarray) -> Simulation:
     energy = series.excess_energy / n
     base = problem.energies(ensemble.reference[None])[0] / n
     signed = series.magnetization / n
-    moment = signed if problem.field.any() else np.abs(signed)
-    mean_energy = _mean(energy)
+    if problem.field.any() and mirrors:
+        gap = 2 * np.clip(series.field_overlap, -_NEVER * T, _NEVER * T)
+        chance = expit(-gap / T)
+        energies, moments = _Mixture(energy, gap / n, chance), _Mixture(signed, -2 * signed, chance)
+    else:
+        energies = _Mixture(energy)
+        moments = _Mixture(signed if problem.field.any() else np.abs(signed))
+    mean_energy = energies.mean()
     with np.errstate(divide="ignore", invalid="ignore"):
         binder = _jackknife(lambda m2, m4: 1 - m4 / (3 * m2**2), signed**2, signed**4)
+    overlap = _Mixture((series.pair_overlap / n) ** 2).mean()
+
+    # A cold run may meet hardly a flip, and so no spread. No error is below the effect of one.
+    costs = np.minimum(problem.graph.flip_costs(ensemble.reference)[0] / T[:, 0], 2 * _NEVER)
+    flips = np.exp(-costs)
+    flips /= n * np.maximum(1, energy[0].size * flips.sum(axis=1, keepdims=True))
+    share, heat, capacity = ((flips * costs**k).sum(axis=1) for k in range(3))
     return Simulation(
         temperatures=temperatures,
-        energy=mean_energy._replace(value=mean_energy.value + base),
-        magnetization=_mean(moment),
-        heat_capacity=_variance(energy, np.sqrt(n) / T),
-        susceptibility=_variance(moment, np.sqrt(n / T)),
-        binder_cumulant=binder,
-        overlap_squared=_mean((series.pair_overlap / n) ** 2),
+        energy=_at_least(heat * temperatures, mean_energy._replace(value=mean_energy.value + base)),
+        magnetization=_at_least(2 * share, moments.mean()),
+        heat_capacity=_at_least(capacity, energies.variance(np.sqrt(n) / T)),
+        susceptibility=_at_least(4 * share / temperatures, moments.variance(np.sqrt(n / T))),
+        binder_cumulant=_at_least(2 * share, binder),
+        overlap_squared=_at_least(4 * share, overlap),
         autocorrelation_time=found.mixing.times[picks],
         converged=found.mixing.agree[picks],
         method=found.method,
@@ -117,15 +136,28 @@ def log_partition_of(found: Equilibrium) -> LogPartition:
     return LogPartition(float(base + value), float(stderr))
 
 
-def _mean(values: np.ndarray) -> Average:
-    return _jackknife(lambda mean: mean, values)
+class _Mixture(NamedTuple):
+    """Records of shape (n_rungs, n_chains, n_records), each of which stands for its value, or with
+    some `chance` for that value plus `shift`."""
+
+    values: np.ndarray
+    shift: Any = 0.0
+    chance: Any = 0.0
+
+    def mean(self) -> Average:
+        return _jackknife(lambda mean: mean, self.values + self.chance * self.shift)
+
+    def variance(self, factor: np.ndarray) -> Average:
+        """Of the records times `factor`."""
+        means = self.values + self.chance * self.shift
+        means -= means[:, :1, :1]  # a constant is then exactly 0
+        deviations = (means - means.mean(axis=(1, 2), keepdims=True)) * factor
+        within = (np.sqrt(self.chance * (1 - self.chance)) * self.shift * factor) ** 2
+        return _jackknife(lambda first, second: second - first**2, deviations, deviations**2 + within)
 
 
-def _variance(values: np.ndarray, factor: np.ndarray) -> Average:
-    """Of ``values * factor``."""
-    values = values - values[:, :1, :1]  # a constant is then exactly 0
-    deviations = (values - values.mean(axis=(1, 2), keepdims=True)) * factor
-    return _jackknife(lambda first, second: second - first**2, deviations, deviations**2)
+def _at_least(stderr: np.ndarray, average: Average) -> Average:
+    return average._replace(stderr=np.maximum(average.stderr, stderr))
 
 
 def _jackknife(function: Callable[..., np.ndarray], *series: np.ndarray) -> Average:

@@ -8,9 +8,9 @@ from .problem import Problem
 
 
 class Blocks:
-    """Coupled spins that stand alike to each other in all `parents` are bound into a block, which
-    flips as one. A single flip of `problem`, whose spins are the blocks, is so a cluster move of
-    the original, and its states include every parent and every mixture of them.
+    """Two coupled spins are bound if their product is the same in all `parents`, and bound spins
+    form blocks. Each spin of `problem` is a block, so its single flips are cluster moves of the
+    original. Its states include every parent, and every mixture of them.
     """
 
     def __init__(self, original: Problem, parents: np.ndarray) -> None:

@@ -39,6 +39,7 @@ class Series(NamedTuple):
     magnetization: np.ndarray  # the sum of the spins
     pair_overlap: np.ndarray  # s's, for the two chains of a pair
     reference_overlap: np.ndarray
+    field_overlap: np.ndarray  # h's
 
     def of_rungs(self, rungs: np.ndarray) -> "Series":
         return Series(*(values[rungs] for values in self))
@@ -79,7 +80,7 @@ class Ensemble:
     def run(self, n_records: int, every: int = 1) -> Series:
         """Make ``n_records * every`` steps."""
         n_bytes = 150 * len(self.temperatures) * self.n_chains * n_records  # with their analysis
-        check_memory(n_bytes, f"a record of n_sweeps={n_records} for each chain")
+        check_memory(n_bytes, f"a record of {n_records} steps for n_chains={self.n_chains}")
         n_threads = self.problem.n_threads
         return Series(*self._core.run(self._moves, n_records, every, n_threads=n_threads))
 

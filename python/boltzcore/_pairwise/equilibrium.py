@@ -19,6 +19,7 @@ MOST_WORK = 1e11  # cycles, after which a run gives up: about 20 seconds on two 
 _AMPLE_TIMES, _SPARE_WORK = 500, 6e9
 _FIRST_STEPS = 32
 _MOST_RECORDS = 2048  # for each chain: a longer run records only some of its steps
+_MOST_FIXED_RECORDS = 2**21  # or this many for all chains and rungs, if its length was given
 _MOST_SINGLE_STEPS = 1024  # before "auto" turns to tempering
 _MOST_TRADED_DEGREE = 6  # with more neighbours, the spins on which two states differ all connect
 
@@ -101,7 +102,9 @@ def measure(
     if request.lengths:
         n_burn_in, n_steps = request.lengths
         ensemble.run(min(1, n_burn_in), max(1, n_burn_in))
-        return stretch(n_steps, 1)
+        n_replicas = len(ensemble.temperatures) * request.n_chains
+        every = -(-n_steps // max(_MOST_RECORDS, _MOST_FIXED_RECORDS // n_replicas))
+        return stretch(n_steps // every, every)
 
     ensemble.run(1, _FIRST_STEPS)
     n_steps, n_made = _FIRST_STEPS, _FIRST_STEPS
@@ -156,7 +159,7 @@ def _scouted_temperatures(request: Request) -> np.ndarray:
 
 
 def _least_ladder_work(request: Request) -> float:
-    """A ladder has about a rung for each unit of the root of the number of spins."""
+    """Of a short run on a typical ladder, whose rungs grow as the root of the number of spins."""
     rungs = np.ones(20 + int(np.sqrt(request.problem.n_spins) / 2))
     return 8 * _FIRST_STEPS * Moves().work(request.problem, rungs, request.n_chains)
 

@@ -124,7 +124,9 @@ class IsingModel(Saveable):
 
     def energy(self, spins: MatrixLike) -> np.ndarray:
         """The float64 energy of each row of `spins`, shape (n, n_spins). A vector is one row."""
-        return self._problem(1).energies(check_spins(spins, "spins", self.n_spins))
+        spins = check_spins(spins, "spins", self.n_spins)
+        field = np.broadcast_to(self.field, self.n_spins)
+        return Problem(sp.csr_array(self.couplings), field, 1).energies(spins)
 
     def objective(self, states: MatrixLike) -> np.ndarray:
         """The float64 ``x'Qx`` for ``x = (states + 1) / 2``, for each row of -1 and +1.
@@ -175,7 +177,7 @@ class IsingModel(Saveable):
         )
         problem, rng = self._problem(n_threads), generator(random_state)
         if temperature > 0 and all(x is None for x in (n_sweeps, dynamics, order, initial)):
-            request = Request(problem, _positive(temperature), rng, wants_precision=False)
+            request = Request(problem, self._positive(temperature), rng, wants_precision=False)
             found = equilibrate(request)
             advice = "Use the states of simulate, with a large n_sweeps, or a higher temperature."
             warn_unless_converged(found, "the samples", advice)
@@ -220,7 +222,7 @@ class IsingModel(Saveable):
         >>> result.energy.value.round(1).tolist(), result.converged.tolist()
         ([-2.0, -0.4], [True, True])
         """
-        distinct, picks = np.unique(_positive(temperatures), return_inverse=True)
+        distinct, picks = np.unique(self._positive(temperatures), return_inverse=True)
         check_choice("method", method, METHODS)
         if check_int("n_chains", n_chains, 8) % 4:
             raise ValueError(f"n_chains must be a multiple of 4, got {n_chains}")
@@ -262,7 +264,7 @@ class IsingModel(Saveable):
             If any is given, a step is one sweep of single flips, as in `sample`. The spins then
             start from `initial`, or else along the field (up where it is 0).
         """
-        temperatures = _positive(check_real("temperature", temperature, above=0))
+        temperatures = self._positive(check_real("temperature", temperature, above=0))
         n_chains = check_int("n_chains", n_chains, 2)
         is_plain = any(x is not None for x in (dynamics, order, initial))
         lengths = None
@@ -282,7 +284,7 @@ class IsingModel(Saveable):
         advice = f"Set n_sweeps and n_burn_in above {found.n_steps}"
         advice += ", or leave out dynamics, order and initial." if is_plain else "."
         warn_unless_converged(found, "the averages and their errors", advice)
-        result = simulation_of(found, np.zeros(1, int))
+        result = simulation_of(found, np.zeros(1, int), mirrors=not is_plain)
         averages = (getattr(result, name) for name in ThermalAverages._fields)
         return ThermalAverages(*(Average(x.value.item(), x.stderr.item()) for x in averages))
 
@@ -305,7 +307,7 @@ class IsingModel(Saveable):
         >>> round(IsingModel.lattice((4, 4)).log_partition(2.0).value, 3)
         17.105
         """
-        temperature = _positive(check_real("temperature", temperature, above=0))[0]
+        temperature = self._positive(check_real("temperature", temperature, above=0))[0]
         lengths = _lengths(n_sweeps)
         problem, rng = self._problem(n_threads), generator(random_state)
         if self.n_spins <= MOST_ENUMERATED:
@@ -384,7 +386,23 @@ class IsingModel(Saveable):
         return minimize(self._problem(n_threads), deadline, generator(random_state))
 
     def _problem(self, n_threads: int | None) -> Problem:
-        return Problem(self.couplings, self.field, n_threads)
+        checked = IsingModel(self.couplings, self.field)  # either may have been edited
+        return Problem(checked.couplings, checked.field, n_threads)
+
+    def _positive(self, temperatures: Any) -> np.ndarray:
+        """As a vector, whose inverses are finite."""
+        given = check_temperatures(temperatures)
+        if given.min() == 0:
+            raise ValueError("temperatures must be > 0, got 0. For the lowest states, use minimize")
+        clipped = np.clip(given, 1e-300, 1e300)
+        if np.any(clipped != given):  # only terms of such a size can tell the difference
+            terms = np.abs(np.r_[sp.csr_array(self.couplings).data, self.field])
+            if np.any((terms > 1e280) | ((terms > 0) & (terms < 1e-280))):
+                raise ValueError(
+                    f"temperatures must be from 1e-300 to 1e300, got {given[clipped != given][0]}. "
+                    "Rescale them and the model"
+                )
+        return clipped
 
     def _start(
         self, initial: MatrixLike, name: str, n_chains: int, rng: np.random.Generator
@@ -421,11 +439,3 @@ def _lengths(n_sweeps: int | None) -> tuple[int, int] | None:
     if n_sweeps is None:
         return None
     return check_int("n_sweeps", n_sweeps, 1, MAX_SWEEPS) // 2, int(n_sweeps)
-
-
-def _positive(temperatures: Any) -> np.ndarray:
-    """As a vector, whose inverses are finite."""
-    temperatures = check_temperatures(temperatures)
-    if temperatures.min() == 0:
-        raise ValueError("temperatures must be > 0, got 0. For the lowest states, use minimize")
-    return np.clip(temperatures, 1e-300, 1e300)

@@ -30,7 +30,7 @@ def by_pair(values: np.ndarray) -> np.ndarray:
 
 def mixing_of(series: Series, every: int, n_stuck: np.ndarray, *, is_symmetric: bool) -> Mixing:
     """Without a field, a state is as good as its mirror image, so signs do not count."""
-    energy, *sums = series
+    energy, *sums, _ = series
     # Equal energies may differ by rounding, which must not pass for a signal.
     unit = np.maximum(np.abs(energy).max(axis=(1, 2), keepdims=True), 1e-300)
     traces = [np.round(energy / unit, 11), *(np.abs(x) if is_symmetric else x for x in sums)]

@@ -13,7 +13,7 @@ from .._runtime import resolve_threads
 from .engine import advance, draw_seed, random_spins
 from .results import Annealed
 
-_FLOAT32_STEP = 2.0**-22  # of a spin's bound: what the kernel of single chains rounds its terms to
+_FLOAT32_BITS = 23  # of a spin's bound, to which the kernel of single chains rounds its terms
 
 
 class Flips(NamedTuple):
@@ -116,10 +116,20 @@ class Problem:
     def _fits_float32(self, temperatures: np.ndarray) -> bool:
         """Whether float32 would round by far less than the temperature, or, in a run that ends
         frozen, by less than any flip costs."""
-        steps = _FLOAT32_STEP * self.bounds
-        if steps.max() < 1e-3 * temperatures.min():
+        errors = self._float32_errors
+        if errors.max() < 1e-3 * temperatures.min():
             return True
         if len(temperatures) == 1 and temperatures[0] > 0:
             return False
-        blur = np.maximum(4 * steps, 1e-20 * steps.max())
+        blur = np.maximum(4 * errors, 1e-20 * errors.max())
         return not np.any((self.flips.costs > 0) & (self.flips.costs < blur))
+
+    @cached_property
+    def _float32_errors(self) -> np.ndarray:
+        """Of each spin's input: one step of rounding, and what the steps add up to if its
+        couplings all pull the same way."""
+        J, bits = self.couplings, _FLOAT32_BITS - np.frexp(np.minimum(self.bounds, 1e308))[1]
+        steps = np.ldexp(np.abs(J.data), np.repeat(bits, np.diff(J.indptr)))
+        lost = sp.csr_array((steps - np.rint(steps), J.indices, J.indptr), shape=J.shape)
+        total = np.abs(lost @ np.ones(self.n_spins))
+        return np.ldexp(self.bounds, 1 - _FLOAT32_BITS) + np.ldexp(total, -bits)

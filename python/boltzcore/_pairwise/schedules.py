@@ -9,7 +9,7 @@ from .inputs import check_finite, check_numbers
 from .problem import Problem
 
 MAX_LEVELS = 2**16  # a longer run spends several sweeps at each temperature
-# A spin whose flip has the barrier d in a local minimum freezes between the temperatures d / 3.5 and d / 9.
+# A spin with the barrier d in a local minimum freezes between the temperatures d / 3.5 and d / 9.
 _FREEZES_FROM, _FREEZES_BY = 3.5, 9
 _BIN = 0.02  # in log T
 

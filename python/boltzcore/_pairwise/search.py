@@ -15,10 +15,11 @@ from .results import Annealed
 from .schedules import default_schedule
 
 _MOST_RESULTS = 16
-_N_TURNS = 80  # into which the time is cut, as long as each has time for _FEWEST_SWEEPS
-_FEWEST_SWEEPS = 300
+_N_TURNS = 80  # the time is cut into this many turns, each of which goes to one move
+_FEWEST_SWEEPS = 300  # that a turn should have time for; a large problem gets fewer turns
 _CYCLES_PER_SECOND = 3e9  # only to divide the time; the clock has the last word
-_APART = 0.45  # of the first states' distance. What others must keep falls from this to 0
+# States must differ by this share of the first population's spread. It falls to 0 by the deadline.
+_APART = 0.45
 _N_LEVELS = 500  # of a schedule
 _N_MERGED = 8  # states at a time
 _TENURES = (4, 10, 25, 60)  # steps for which a tabu search bars a flipped spin, on average
