@@ -145,13 +145,13 @@ class ByteLanes final : public Lanes {
   }
 
   static std::array<HalfBytes, 2> sums_of(const char* spins, const uint32_t* run, int n_runs) {
-    std::array<HalfBytes, 2> sums{};
+    HalfBytes sums[4]{};  // two for each spin, as an addition may take two cycles
     for (const uint32_t* end = run + n_runs * 2 * Couples::kRun; run < end;
          run += 2 * Couples::kRun) {
       for (int k = 0; k < 2 * Couples::kRun; ++k)
-        sums[k % 2] += boltz::load<HalfBytes>(spins + 8ul * run[k]);
+        sums[k % 4] += boltz::load<HalfBytes>(spins + 8ul * run[k]);
     }
-    return sums;
+    return {sums[0] + sums[2], sums[1] + sums[3]};
   }
 
   // Leaves the inputs in wide_, and returns them clamped to bytes.

@@ -79,7 +79,8 @@ void Ensemble::observe(Group& group, int n_replicas, double* record, int64_t cha
   const auto up = count_by_replica(n, [&](int i) { return masks[i]; });
   const auto apart = count_by_replica(n, [&](int i) { return masks[i] ^ std::rotl(masks[i], 16); });
   const auto opposite = count_by_replica(n, [&](int i) { return masks[i] ^ reference_[i]; });
-  const auto in_field = is_symmetric_ ? GroupEnergies{} : energies_of({}, graph_.field, group.masks);
+  const auto in_field =
+      is_symmetric_ ? GroupEnergies{} : energies_of({}, graph_.field, group.masks);
   Mask mirrored = 0;
   for (int replica = 0; replica < n_replicas; ++replica, record += chain_stride) {
     record[kExcessEnergy * observable_stride] = group.energies[replica];

@@ -23,7 +23,14 @@ struct Moves {
 };
 
 // What is measured on a replica. An overlap is the dot product of its spins with something else.
-enum Observable { kExcessEnergy, kMagnetization, kPairOverlap, kReferenceOverlap, kFieldOverlap, kObservables };
+enum Observable {
+  kExcessEnergy,
+  kMagnetization,
+  kPairOverlap,
+  kReferenceOverlap,
+  kFieldOverlap,
+  kObservables
+};
 
 // Chain c has one replica on each rung. Chains 2k and 2k + 1 are a pair, and pairs are independent.
 // Energies are counted from a reference state.

@@ -72,7 +72,9 @@ class ShortLanes final : public Lanes {
 
   Ruler ruler_of(RoundedGraph::Scale scale) const {
     const double half_log_2 = 0.6931471805599453 / 2;
-    const double per_bit = std::min(temperature_, 1e308) * half_log_2 * scale.per_unit;
+    const bool is_free = scale.per_unit == 0;  // then only the sign of a threshold matters
+    const double per_bit =
+        is_free ? 1024 : std::min(temperature_, 1e308) * half_log_2 * scale.per_unit;
     const double margin = scale.error + 1.5 + per_bit * (is_gibbs_ ? 2 * kLogError : kLogError);
     const Shorts tie = every_lane(twice(1 - scale.error));
     if (margin > kMostMargin) return {Floats{}, every_lane(twice(kMostShort)), tie};  // all unsure
@@ -87,14 +89,11 @@ class ShortLanes final : public Lanes {
   template <bool kGibbs>
   void draw(int first, std::span<Threshold> thresholds, Random& generator) const {
     Random random = generator;
-    for (Threshold& threshold : thresholds) {
-      for (Ints& draw : threshold.draws) draw = Ints(random.high_bits() >> 1) | 1;
-    }
-    generator = random;
     const Ruler* rulers = rulers_.data();
     const RoundedGraph::Site* site = &graph_->sites[first];
     for (Threshold& threshold : thresholds) {
       const Ruler& ruler = rulers[site++->scale];
+      for (Ints& draw : threshold.draws) draw = Ints(random.high_bits() >> 1) | 1;
       const auto rough = [&](Ints draw) {
         const Floats most = broadcast(kMostThreshold);
         if (!kGibbs) return min(ruler.per_bit * rough_surprise(draw), most);
@@ -105,6 +104,7 @@ class ShortLanes final : public Lanes {
       threshold.lowest = kGibbs ? middle - ruler.margin : larger(middle - ruler.margin, ruler.tie);
       threshold.highest = middle + ruler.margin;
     }
+    generator = random;
   }
 
   void visit(int first, std::span<const Threshold> thresholds) {

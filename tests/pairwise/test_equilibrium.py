@@ -42,7 +42,7 @@ def test_every_method_matches_enumeration(method, field):
 
 @pytest.mark.parametrize("method", ["single", "cluster", "tempering"])
 def test_the_series_and_states_agree_and_a_seed_repeats_them(method):
-    model = IsingModel.spin_glass((6, 6), field=0.1, random_state=0)
+    model = IsingModel.spin_glass((6, 6), random_state=0)
     options = {"method": method, "n_chains": 20, "n_sweeps": 400, "random_state": 0}
     result, *others = (model.simulate([2, 3], n_threads=n, **options) for n in (1, 2, 5))
     assert result.method == method and result.energy_series.shape == (2, 20, 400)
@@ -71,6 +71,74 @@ def test_a_cold_antiferromagnet_has_the_heat_capacity_of_the_ferromagnet(couplin
     exact = np.diff([oracle.lattice_log_partition(32, 1 / b) for b in (0.999, 1, 1.001)], 2) / 1e-6
     assert_estimate(*capacity, exact / 32**2, dof=DOF)
     assert capacity.stderr < 0.001
+
+
+@pytest.mark.parametrize("field", [0.05, -0.4, 1e200])
+def test_a_mirror_image_that_is_too_rare_to_meet_counts(field):
+    """In a field of -0.4 it has a chance of 3e-6, and makes 4% of the susceptibility."""
+    model = IsingModel.lattice((4, 4), field=field)
+    result = model.simulate(1.0, random_state=0)
+    exact = oracle.averages(model.couplings.toarray(), np.minimum(model.field, 1e3), 1.0)
+    for name in "magnetization", "heat_capacity", "susceptibility":
+        assert_estimate(*getattr(result, name), exact[name], dof=DOF, rounding=1e-12)
+
+
+def test_the_mirror_image_makes_the_susceptibility_of_a_large_lattice_in_a_weak_field():
+    n, field, moment = 32**2, 0.005, (1 - np.sinh(2) ** -4) ** (1 / 8)
+    found = IsingModel.lattice((32, 32), field=field).thermal_averages(1.0, random_state=0)
+    between = n * (moment / np.cosh(n * moment * field)) ** 2
+    assert found.susceptibility.value == pytest.approx(between, abs=0.003)  # flips add 0.0015
+
+
+def test_a_run_that_meets_no_flip_has_errors_that_allow_for_one():
+    model = IsingModel.lattice((4, 4))
+    result = model.simulate(0.5, random_state=0)
+    assert np.ptp(result.energy_series) == 0
+    for name, exact in oracle.averages(model.couplings.toarray(), model.field, 0.5).items():
+        assert_estimate(*getattr(result, name), exact, dof=DOF)
+        assert getattr(result, name).stderr < 1e-4
+
+
+def test_a_long_run_records_only_some_of_its_steps(monkeypatch):
+    monkeypatch.setattr(equilibrium, "_MOST_FIXED_RECORDS", 32 * 5000)
+    result = IsingModel(J, H).simulate(2.0, n_sweeps=20_000, random_state=0)
+    assert result.record_every == 4 and result.energy_series.shape == (1, 32, 5000)
+    assert_estimate(*result.energy, oracle.averages(J, H, 2.0)["energy"], dof=DOF)
+
+
+@pytest.mark.parametrize("model", [IsingModel.lattice((8,)), IsingModel(np.zeros((8, 8)))])
+def test_metropolis_sweeps_that_keep_to_a_part_of_the_states_warn(model):
+    with pytest.warns(ConvergenceWarning, match="leave out dynamics"):
+        model.thermal_averages(1.0, dynamics="metropolis", random_state=0)
+
+
+def test_edited_terms_count_or_are_refused():
+    model = IsingModel.lattice((10,))
+    model.couplings, model.field = J.copy(), 0.25
+    fresh = IsingModel(J, 0.25)
+    assert model.thermal_averages(2, random_state=0) == fresh.thermal_averages(2, random_state=0)
+    assert model.energy(np.ones(10)) == fresh.energy(np.ones(10))
+    model.couplings[0, 1] += 1
+    with pytest.raises(ValueError, match="couplings must be symmetric"):
+        model.sample(1)
+    fresh.field[3] = np.nan
+    with pytest.raises(ValueError, match="field must be finite"):
+        fresh.anneal()
+
+
+def test_an_extreme_temperature_is_refused_only_where_it_matters():
+    assert IsingModel.lattice((4, 4)).thermal_averages(1e-320).energy.value == -2
+    with pytest.raises(ValueError, match="from 1e-300 to 1e300, got 1e-305"):
+        IsingModel.lattice((4, 4), 1e-305).thermal_averages(1e-305)
+
+
+def test_many_small_terms_beside_a_large_one_add_up():
+    """A field holds all spins but the first up, and cancels the large term on that one."""
+    couplings = sp.lil_array((1002, 1002))
+    couplings[0, 1], couplings[0, 2:] = 1024, 1e-4
+    model = IsingModel(couplings + couplings.T, np.r_[-1024, 2048, np.full(1000, 50)])
+    options = {"n_sweeps": 12, "order": "random", "initial": np.ones(1002), "random_state": 0}
+    assert_mean(model.sample(3000, **options)[:, 0], np.tanh(0.1))
 
 
 def test_samples_of_a_cold_lattice_are_ordered_either_way():

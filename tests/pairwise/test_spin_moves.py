@@ -121,5 +121,6 @@ def test_the_records_are_those_of_the_states(terms):
         states.sum(axis=1),
         np.repeat((states[0::2] * states[1::2]).sum(axis=1), 2),
         states @ STATES[6],
+        states @ TERMS[terms][1],
     ]
     np.testing.assert_allclose(last, expected, atol=1e-12)

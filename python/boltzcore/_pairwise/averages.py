@@ -153,7 +153,9 @@ class _Mixture(NamedTuple):
         means -= means[:, :1, :1]  # a constant is then exactly 0
         deviations = (means - means.mean(axis=(1, 2), keepdims=True)) * factor
         within = (np.sqrt(self.chance * (1 - self.chance)) * self.shift * factor) ** 2
-        return _jackknife(lambda first, second: second - first**2, deviations, deviations**2 + within)
+        return _jackknife(
+            lambda first, second: second - first**2, deviations, deviations**2 + within
+        )
 
 
 def _at_least(stderr: np.ndarray, average: Average) -> Average:

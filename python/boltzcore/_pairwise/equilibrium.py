@@ -9,7 +9,7 @@ from .._memory import check_memory
 from .engine import random_spins
 from .ensemble import Ensemble, Moves, Series
 from .ladder import nearest_rungs, spaced_ladder
-from .mixing import Mixing, begins_cold, mixing_of
+from .mixing import Mixing, begins_cold, have_same_means, mixing_of
 from .problem import Problem
 from .schedules import cost_range, default_schedule
 
@@ -76,12 +76,19 @@ def equilibrate_ladder(request: Request) -> Equilibrium:
 
 def follow_dynamics(request: Request, spins: np.ndarray, dynamics: str, order: str) -> Equilibrium:
     """Plain sweeps from the rows of `spins`, which repeat if there are more chains."""
-    spins = np.resize(spins, (1, request.n_chains, spins.shape[1]))
-    moves = Moves(sweeps=(dynamics,), order=order)
-    ensemble = Ensemble(
-        request.problem, request.temperatures, spins, spins[0, 0], moves, request.rng
-    )
-    return measure(request, ensemble, "single")
+    problem, reference = request.problem, spins[0]
+
+    def follow(spins: np.ndarray, dynamics: str) -> Equilibrium:
+        moves = Moves(sweeps=(dynamics,), order=order)
+        ensemble = Ensemble(problem, request.temperatures, spins, reference, moves, request.rng)
+        return measure(request, ensemble, "single")
+
+    found = follow(np.resize(spins, (1, request.n_chains, problem.n_spins)), dynamics)
+    if (dynamics, order) == ("metropolis", "sequential"):
+        # Where flips are free, as on a ring, all chains may keep to one part of the states.
+        witness = follow(found.ensemble.states(found.rungs), "gibbs")
+        found.mixing.agree[:] &= have_same_means(found.series, witness.series)
+    return found
 
 
 def measure(

@@ -31,24 +31,46 @@ def by_pair(values: np.ndarray) -> np.ndarray:
 def mixing_of(series: Series, every: int, n_stuck: np.ndarray, *, is_symmetric: bool) -> Mixing:
     """Without a field, a state is as good as its mirror image, so signs do not count."""
     energy, *sums, _ = series
-    # Equal energies may differ by rounding, which must not pass for a signal.
-    unit = np.maximum(np.abs(energy).max(axis=(1, 2), keepdims=True), 1e-300)
-    traces = [np.round(energy / unit, 11), *(np.abs(x) if is_symmetric else x for x in sums)]
+    traces = [_rounded(energy), *(np.abs(x) if is_symmetric else x for x in sums)]
     pairs = [by_pair(trace) for trace in traces]
     times = np.max([_autocorrelation_times(trace) for trace in pairs], axis=0)
 
     n_rungs, n_pairs, n_records = pairs[0].shape
-    limit = -special.stdtrit(max(1, n_pairs - 2), _FALSE_ALARM / (16 * n_rungs))
     cold = begins_cold(2 * n_pairs)[::2]
     agree = (n_stuck == 0) & (n_records >= FEWEST_TIMES * times)
     for trace in pairs if n_records > 1 else []:
         means = trace.mean(axis=2)
         gap = means[:, cold].mean(axis=1) - means[:, ~cold].mean(axis=1)
         variance = sum(_variance_of_mean(means[:, side]) for side in (cold, ~cold))
-        drifts = trace[..., : n_records // 2].mean(axis=2) - means
-        agree &= np.abs(gap) <= limit * np.sqrt(variance) + 1e-12
-        agree &= np.abs(drifts.mean(axis=1)) <= limit * np.sqrt(_variance_of_mean(drifts)) + 1e-12
+        agree &= np.abs(gap) <= _most_errors(n_rungs, n_pairs) * np.sqrt(variance) + 1e-12
+        agree &= _may_be_zero(trace[..., : n_records // 2].mean(axis=2) - means)
     return Mixing(times * every, agree)
+
+
+def have_same_means(first: Series, second: Series) -> np.ndarray:
+    """Of the energy and the absolute magnetisation, in two runs of the same chains and length."""
+    energies = _rounded(np.concatenate([first.excess_energy, second.excess_energy], axis=2))
+    changes = (
+        np.subtract(*np.split(energies, 2, axis=2)),
+        np.abs(first.magnetization) - np.abs(second.magnetization),
+    )
+    return np.all([_may_be_zero(by_pair(x).mean(axis=2)) for x in changes], axis=0)
+
+
+def _rounded(energy: np.ndarray) -> np.ndarray:
+    """Equal energies may differ by rounding, which must not pass for a signal."""
+    return np.round(energy / np.maximum(np.abs(energy).max(axis=(1, 2), keepdims=True), 1e-300), 11)
+
+
+def _most_errors(n_rungs: int, n_pairs: int) -> float:
+    """The standard errors by which chance alone may part two means."""
+    return -special.stdtrit(max(1, n_pairs - 2), _FALSE_ALARM / (16 * n_rungs))
+
+
+def _may_be_zero(values: np.ndarray) -> np.ndarray:
+    """The mean of each row, which has one value for each pair."""
+    limit = _most_errors(*values.shape) * np.sqrt(_variance_of_mean(values))
+    return np.abs(values.mean(axis=1)) <= limit + 1e-12
 
 
 def _variance_of_mean(values: np.ndarray) -> np.ndarray:
