@@ -80,9 +80,3 @@ def partitioning(seed, n=100, largest=10**6):
     """The score is the difference of the two sums."""
     numbers = np.random.default_rng(seed).integers(1, largest, n)
     return Qubo(equality(numbers, numbers.sum() / 2), lambda x: abs(numbers @ (2 * x - 1)))
-
-
-def independent_set(seed, n=200, density=0.1, penalty=100):
-    """The score is minus the size of the set."""
-    edges = random_graph(np.random.default_rng(seed), n, density)
-    return Qubo(penalty * edges - np.eye(n), lambda x: np.inf if x @ edges @ x else -x.sum())

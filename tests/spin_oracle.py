@@ -3,8 +3,6 @@
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
-from stats import binary_states
-
 
 def random_model(n, seed=0, density=1.0):
     rng = np.random.default_rng(seed)
@@ -13,7 +11,8 @@ def random_model(n, seed=0, density=1.0):
 
 
 def all_spins(n):
-    return 2 * binary_states(n) - 1
+    """In the order of binary numbers."""
+    return 2.0 * (np.arange(2**n)[:, None] >> np.arange(n)[::-1] & 1) - 1
 
 
 def energy(J, h, spins):
@@ -53,7 +52,7 @@ def cluster_law(J, h, temperature, state):
     changes = s * state
     is_whole = changes[:, edges[:, 0]] == changes[:, edges[:, 1]]
     law = np.zeros(len(s))
-    for bonds in binary_states(len(edges)) > 0:
+    for bonds in all_spins(len(edges)) > 0:
         weights = is_whole[:, bonds].all(axis=1) * np.exp(s @ h / temperature)
         law += np.where(bonds, chances, 1 - chances).prod() * weights / weights.sum()
     return law

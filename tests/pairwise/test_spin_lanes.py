@@ -86,3 +86,12 @@ def test_lanes_and_spins_flip_independently(dynamics, field):
     chances = np.tile(flip_chances(2 * np.array(field) / 3, dynamics), 32)
     pairs = np.triu_indices(64, 1)
     assert_counts((flips.T @ flips)[pairs], 5000, np.outer(chances, chances)[pairs])
+
+
+@pytest.mark.parametrize("field", [[0, 1], [0, 1.1, 1]], ids=["bytes", "shorts"])
+@pytest.mark.parametrize("temperature", [0.0, -0.0])
+def test_at_zero_temperature_only_a_free_spin_flips(dynamics, field, temperature):
+    n = len(field)
+    spins = swept(np.zeros((n, n)), field, np.ones(n), 10_000, temperature, dynamics)
+    assert np.all(spins[:, 1:] == 1)
+    assert_counts([np.sum(spins[:, 0] < 0)], 10_000, flip_chances(0, dynamics))
