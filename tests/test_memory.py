@@ -87,7 +87,7 @@ def test_without_control_groups_the_limit_is_the_machines(system_root):
         (lambda _: every.fitted("dbn").sample(10**9), "n_samples=1000000000"),
         (lambda _: every.fitted("boltzmann").sample(10**9), "n_samples=1000000000"),
         (lambda _: every.fitted("ising").anneal(10**9), "n_reads=1000000000"),
-        (lambda _: every.fitted("ising").thermal_averages(1, n_sweeps=10**9), "n_sweeps=10000"),
+        (lambda _: every.fitted("ising").thermal_averages(1, n_chains=10**9), "n_chains=10000"),
         (lambda m: m.set_params(n_chains=10**9).partial_fit(every.X), "n_chains=1000000000"),
     ],
 )

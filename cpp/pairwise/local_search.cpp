@@ -8,14 +8,18 @@ namespace {
 
 void descend_from(const SpinGraph& graph, std::span<const double> ties, int8_t* spins) {
   constexpr int kMostSweeps = 10'000;  // couplings that are not symmetric may cycle
-  std::vector<uint8_t> unsettled(graph.size(), true);
+  constexpr double kDrift = 1e6;       // ties: more than a running input gathers in rounding errors
+  const auto input_of = [&](int i) { return graph.input(i, [&](int j) { return spins[j]; }); };
+  std::vector<double> inputs(graph.size());
+  for (int i = 0; i < graph.size(); ++i) inputs[i] = input_of(i);
   bool has_moved = true;
   for (int sweep = 0; sweep < kMostSweeps && std::exchange(has_moved, false); ++sweep) {
     for (int i = 0; i < graph.size(); ++i) {
-      if (!std::exchange(unsettled[i], false)) continue;
-      if (!(spins[i] * graph.input(i, [&](int j) { return spins[j]; }) < -ties[i])) continue;
+      if (spins[i] * inputs[i] > kDrift * ties[i]) continue;
+      inputs[i] = input_of(i);
+      if (!(spins[i] * inputs[i] < -ties[i])) continue;
       spins[i] = int8_t(-spins[i]);
-      for (const auto& link : graph.links_of(i)) unsettled[link.neighbour] = true;
+      for (auto [j, coupling] : graph.links_of(i)) inputs[j] += 2 * spins[i] * coupling;
       has_moved = true;
     }
   }

@@ -198,6 +198,11 @@ def test_a_bad_argument_is_named(arguments, error):
         SAMPLER.sample(BQM, **arguments)
 
 
+def test_a_bare_qubo_is_no_model():
+    with pytest.raises(TypeError, match="bqm must be a BinaryQuadraticModel, got dict"):
+        integration.GroundStateSampler().sample({(0, 1): 1})
+
+
 def test_biases_must_be_finite():
     with pytest.raises(ValueError, match="quadratic biases must be finite"):
         SAMPLER.sample_ising({}, {(0, 1): np.inf})

@@ -90,6 +90,19 @@ def test_the_mirror_image_makes_the_susceptibility_of_a_large_lattice_in_a_weak_
     assert found.susceptibility.value == pytest.approx(between, abs=0.003)  # flips add 0.0015
 
 
+@pytest.mark.parametrize("n_hubs", [1, 4])
+def test_a_narrow_valley_that_annealing_misses_is_found_or_warned_of(impatient, n_hubs):
+    """With the hubs down, 40 leaves are free. With all spins up, the energy is 24 lower."""
+    couplings = np.zeros((n_hubs + 40,) * 2)
+    couplings[:n_hubs, n_hubs:] = 1 / n_hubs
+    model = IsingModel(couplings + couplings.T, np.r_[np.full(n_hubs, -28 / n_hubs), np.ones(40)])
+    assert model.minimize(0.1, random_state=0).energies[0] == -52
+    try:
+        assert model.thermal_averages(0.3, random_state=0).magnetization.value > 0.999
+    except ConvergenceWarning as warning:
+        assert "not in equilibrium" in str(warning)
+
+
 def test_a_run_that_meets_no_flip_has_errors_that_allow_for_one():
     model = IsingModel.lattice((4, 4))
     result = model.simulate(0.5, random_state=0)

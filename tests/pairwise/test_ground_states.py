@@ -65,7 +65,7 @@ def test_elimination_keeps_the_ground_state_and_all_differences_of_energy(seed, 
     couplings, field = map(rounded, oracle.random_model(14, seed, density=0.35))
     field[::2] = 0
     model = IsingModel(couplings, field)
-    elimination = Elimination(model._problem(1), np.inf, np.random.default_rng(0))
+    elimination = Elimination(model._problem(1), lambda _: True, np.random.default_rng(0))
     states = all_states(elimination.problem.n_spins)
     energies = model.energy(elimination.expand(states))
     assert states.shape[1] < 14

@@ -119,7 +119,8 @@ def log_partition_of(found: Equilibrium) -> LogPartition:
     if distances(temperatures, energy.mean(axis=(1, 2))).max() > _WIDEST_GAP:
         warn(
             f"log Z is doubtful: a ladder of {len(temperatures)} temperatures is too coarse for "
-            "this model, so its error may be far above stderr. Use a smaller model.",
+            "this model, so its error may be far above stderr. Use a smaller model, or a higher "
+            "temperature.",
             ConvergenceWarning,
         )
     half_gaps = -np.diff(1 / temperatures)[:, None, None] / 2

@@ -1,6 +1,6 @@
 """Removes the spins that have three terms or fewer, without changing the ground states."""
 
-import time
+from collections.abc import Callable
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,22 +12,25 @@ class Elimination:
     """A spin at its best adds ``-|a s1 + b s2 + c s3|`` to the energy, and that is a constant plus
     three couplings between its neighbours. The field counts as a coupling to one more spin.
 
-    `problem` is what remains once no spin can go, or at the `deadline`.
+    `problem` is what remains once no spin can go, or once `may_go_on(n_rounds)` is False.
     """
 
-    def __init__(self, original: Problem, deadline: float, rng: np.random.Generator) -> None:
-        field = sp.csr_array(original.field[:, None])
-        terms = sp.block_array([[original.couplings, field], [field.T, None]], format="csr")
-        self._n_spins = original.n_spins
+    def __init__(
+        self, original: Problem, may_go_on: Callable[[int], bool], rng: np.random.Generator
+    ) -> None:
+        self.problem, self._n_spins = original, original.n_spins
         self._kept = np.arange(self._n_spins + 1)
         self._rounds: list[tuple[np.ndarray, np.ndarray, sp.csr_array]] = []
-        while time.perf_counter() < deadline and (leaves := _independent_few(terms, rng)).any():
+        if np.diff(original.couplings.indptr).min() > 3:
+            return
+        field = sp.csr_array(original.field[:, None])
+        terms = sp.block_array([[original.couplings, field], [field.T, None]], format="csr")
+        while may_go_on(len(self._rounds)) and (leaves := _independent_few(terms, rng)).any():
             stays = ~leaves
             rows = terms[leaves][:, stays]
             self._rounds.append((self._kept[leaves], self._kept[stays], rows))
             self._kept = self._kept[stays]
             terms = terms[stays][:, stays] + _induced_couplings(rows)
-        self.problem = original
         if self._rounds:
             remaining = terms[:-1, [-1]].toarray().ravel()
             self.problem = Problem(terms[:-1, :-1], remaining, original.n_threads)

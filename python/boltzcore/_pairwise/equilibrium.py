@@ -11,7 +11,8 @@ from .ensemble import Ensemble, Moves, Series
 from .ladder import nearest_rungs, spaced_ladder
 from .mixing import Mixing, begins_cold, have_same_means, mixing_of
 from .problem import Problem
-from .schedules import cost_range, default_schedule
+from .schedules import cost_range
+from .search import low_state
 
 METHODS = ("auto", "single", "cluster", "tempering")
 MOST_WORK = 1e11  # cycles, after which a run gives up: about 20 seconds on two cores
@@ -52,7 +53,7 @@ class Equilibrium:
 
 def equilibrate(request: Request, method: str = "auto") -> Equilibrium:
     problem, temperatures = request.problem, request.temperatures
-    cold = _low_state(problem, request.rng)
+    cold = low_state(problem, request.rng)
     if method == "auto" and problem.unfrustrated_state is not None:
         method = "cluster"
     if method != "tempering":
@@ -70,7 +71,7 @@ def equilibrate(request: Request, method: str = "auto") -> Equilibrium:
 
 def equilibrate_ladder(request: Request) -> Equilibrium:
     """Every rung of a ladder between the temperatures, of which the last may be infinite."""
-    ensemble = _tempering(request, _low_state(request.problem, request.rng))
+    ensemble = _tempering(request, low_state(request.problem, request.rng))
     return measure(replace(request, temperatures=ensemble.temperatures), ensemble, "tempering")
 
 
@@ -128,15 +129,6 @@ def measure(
             return found
         else:
             n_steps = n_made
-
-
-def _low_state(problem: Problem, rng: np.random.Generator) -> np.ndarray:
-    if problem.unfrustrated_state is not None:
-        return problem.unfrustrated_state
-    spins = random_spins(rng, 16, problem.n_spins, "n_reads")
-    problem.advance(spins, default_schedule(problem, 256), 256, rng=rng)
-    problem.descend(spins)
-    return problem.ranked(spins).states[0]
 
 
 def _hot_and_cold(

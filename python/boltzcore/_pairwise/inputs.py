@@ -70,8 +70,10 @@ def check_spins(spins: MatrixLike, name: str, n_spins: int) -> np.ndarray:
 
 def check_couplings(couplings: MatrixLike) -> sp.csr_array:
     """A float64 CSR copy that is the same for the same values, and exactly symmetric."""
-    if not sp.issparse(couplings) and np.ndim(couplings) != 2:
-        raise ValueError(f"couplings must be a square matrix, got shape {np.shape(couplings)}")
+    if np.ndim(couplings) != 2 or 0 in np.shape(couplings):
+        raise ValueError(
+            f"couplings must be a non-empty square matrix, got shape {np.shape(couplings)}"
+        )
     given = check_rows(couplings, "couplings")
     if given.shape[0] != given.shape[1]:
         raise ValueError(f"couplings must be a square matrix, got shape {given.shape}")

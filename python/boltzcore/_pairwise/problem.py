@@ -14,6 +14,7 @@ from .engine import advance, draw_seed, random_spins
 from .results import Annealed
 
 _FLOAT32_BITS = 23  # of a spin's bound, to which the kernel of single chains rounds its terms
+_FEW_SPINS = 100
 
 
 class Flips(NamedTuple):
@@ -46,6 +47,12 @@ class Problem:
         return abs(self.couplings) @ np.ones(self.n_spins) + np.abs(self.field)
 
     @cached_property
+    def least_term(self) -> float:
+        """In magnitude, of those that are not 0. Infinite if there is none."""
+        terms = np.abs(self.couplings.data), np.abs(self.field)
+        return min(sizes.min(where=sizes > 0, initial=np.inf) for sizes in terms)
+
+    @cached_property
     def flips(self) -> Flips:
         """These are the scales that matter: a small term shows in them even if it is the
         difference of two large ones."""
@@ -57,6 +64,11 @@ class Problem:
     @cached_property
     def unfrustrated_state(self) -> np.ndarray | None:
         """A state that satisfies every coupling and the field, if there is one."""
+        if self.n_spins > _FEW_SPINS:  # a corner of a dense glass already shows that there is none
+            corner = slice(_FEW_SPINS)
+            part = Problem(self.couplings[corner, corner], self.field[corner], self.n_threads)
+            if part.unfrustrated_state is None:
+                return None
         # The field couples to one more spin, which is up. Each spin has a node for up and one for
         # down, and a term joins the nodes that satisfy it.
         n = self.n_spins + 1

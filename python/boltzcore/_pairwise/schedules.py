@@ -42,8 +42,7 @@ def default_schedule(problem: Problem, n_levels: int, *, linear: bool = False) -
     if linear:
         warm = 1 / np.linspace(1 / warm[0], 1 / warm[-1], len(warm))
     # Other minima may have cheaper flips than those that were seen.
-    terms = np.abs(np.r_[problem.couplings.data, problem.field])
-    frozen = max(terms[terms > 0].min(initial=cost_range(problem)[0]) / 40, 1e-305)
+    frozen = max(min(problem.least_term, cost_range(problem)[0]) / 40, 1e-305)
     return np.concatenate([warm[:n_warm], np.geomspace(warm[-1], frozen, n_quench + 1)[1:]])
 
 

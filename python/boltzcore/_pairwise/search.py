@@ -28,20 +28,53 @@ Move = Callable[[Population, float], np.ndarray]  # makes children in so many se
 
 
 def minimize(problem: Problem, deadline: float, rng: np.random.Generator) -> Annealed:
-    began = perf_counter()
-    elimination = Elimination(problem, began + (deadline - began) / 4, rng)
+    quarter = deadline - 0.75 * (deadline - perf_counter())
+    finishing = 40 * problem.sweep_work / _CYCLES_PER_SECOND
+    elimination = Elimination(problem, lambda _: perf_counter() < quarter, rng)
+    return _solved(problem, elimination, lambda core: _Search(core, rng).run(deadline - finishing))
+
+
+def low_state(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    """From a short search that never looks at the clock, so that a seed repeats it."""
+    if problem.unfrustrated_state is not None:
+        return problem.unfrustrated_state
+
+    def search(core: Problem) -> np.ndarray:
+        spins = random_spins(rng, 16, core.n_spins, "n_reads")
+        core.advance(spins, default_schedule(core, 256), 256, rng=rng)
+        return _with_guesses(core, spins)
+
+    elimination = Elimination(problem, lambda n_rounds: n_rounds < 64, rng)
+    return _solved(problem, elimination, search).states[0]
+
+
+def _solved(
+    problem: Problem, elimination: Elimination, search: Callable[[Problem], np.ndarray]
+) -> Annealed:
+    """`search` gives states of what the elimination leaves, lowest first, if that is not easy."""
     core = elimination.problem
     if core.n_spins <= MOST_ENUMERATED:
         states = _lowest(core, all_states(core.n_spins), _MOST_RESULTS)
     elif core.unfrustrated_state is not None:
         states = core.unfrustrated_state[None]
     else:
-        finishing = 40 * problem.sweep_work / _CYCLES_PER_SECOND
-        states = _Search(core, rng).run(deadline - finishing)[:_MOST_RESULTS]
+        states = search(core)[:_MOST_RESULTS]
     states = elimination.expand(states)
     problem.descend(states)
     firsts = {state.tobytes(): k for k, state in reversed(list(enumerate(states)))}
     return problem.ranked(states[sorted(firsts.values())])
+
+
+def _with_guesses(problem: Problem, annealed: np.ndarray) -> np.ndarray:
+    """The lowest of these states and a few obvious ones: annealing prefers a wide valley to a deep
+    one, which may lie where all spins agree, follow the field, or mirror its own result."""
+    up = np.ones(problem.n_spins, np.int8)
+    guesses = up[None]
+    if problem.field.any():
+        mirror = -_lowest(problem, annealed, 1)[0]
+        guesses = np.stack([up, -up, np.where(problem.field < 0, -up, up), mirror])
+    problem.descend(guesses)
+    return _lowest(problem, np.concatenate([annealed, guesses]), len(annealed))
 
 
 class _Search:
@@ -56,7 +89,8 @@ class _Search:
         span = max(deadline - perf_counter(), 1e-9)
         shortest = _FEWEST_SWEEPS * self.problem.sweep_work / _CYCLES_PER_SECOND
         turn = min(max(span / _N_TURNS, shortest), span / 8)
-        population = Population(self.problem, self.annealed(self.problem, max(turn, span / 12)))
+        annealed = self.annealed(self.problem, max(turn, span / 12))
+        population = Population(self.problem, _with_guesses(self.problem, annealed))
         moves: list[Move] = [self.merged, self.reheated, self.renewed]
         if self.problem.n_spins**2 < 0.1 * turn * _CYCLES_PER_SECOND:  # a step reads every spin
             tenures = sorted({min(tenure, self.problem.n_spins // 4) for tenure in _TENURES})

@@ -67,7 +67,8 @@ def _read_single(lines: Lines, first: list[str]) -> sp.coo_array:
         return _read_coo(lines, first)
     raise ValueError(
         "expected 'n m' (Biq Mac), the number of problems (OR-Library), 'p qubo ...' (qbsolv) or "
-        "'i j bias' (dimod), with spaces or tabs between the fields. Comments start with # or c"
+        "'i j bias' (dimod), with whole numbers for the indices, and spaces or tabs between the "
+        "fields. Comments start with # or c"
     )
 
 

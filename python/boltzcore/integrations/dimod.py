@@ -212,6 +212,8 @@ class _Terms:
     """A model as a `problem` over spins, with its `labels` in order."""
 
     def __init__(self, bqm: dimod.BinaryQuadraticModel, labels: Any, n_threads: int | None) -> None:
+        if not hasattr(bqm, "to_numpy_vectors"):
+            raise TypeError(f"bqm must be a BinaryQuadraticModel, got {type(bqm).__name__}")
         vectors: Any = bqm.to_numpy_vectors(labels, return_labels=True)
         linear, (rows, columns, quadratic), offset, self.labels = vectors
         linear, quadratic = linear.astype(np.float64), quadratic.astype(np.float64)
