@@ -144,3 +144,11 @@ def assert_identical(found, expected):
     for name, array in expected.items():
         assert found[name].dtype == array.dtype, name
         np.testing.assert_array_equal(found[name], array, err_msg=name)
+
+
+def public_models():
+    """By name: the public classes, but for those that only hold a result."""
+    results = {"Annealed", "Average", "Diagnosis", "LogPartition", "Simulation", "ThermalAverages"}
+    return {
+        name: x for name in set(bc.__all__) - results if isinstance(x := getattr(bc, name), type)
+    }

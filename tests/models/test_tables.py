@@ -181,12 +181,15 @@ def test_the_classifier_takes_the_same_tables():
 def test_the_imputer_beats_nearest_neighbours_and_feeds_a_pipeline():
     X, y = load_wine(return_X_y=True)
     X = StandardScaler().fit_transform(X)
-    holed = with_holes(pd.DataFrame(X)).to_numpy()
-    pipeline = make_pipeline(bc.RBMImputer(random_state=0), LogisticRegression()).fit(holed, y)
-    ours, theirs = pipeline[0].transform(holed), KNNImputer().fit_transform(holed)
-    assert np.mean((ours - X) ** 2) < np.mean((theirs - X) ** 2)
-    assert pipeline.score(holed, y) > 0.95
-    assert_array_equal(ours[~np.isnan(holed)], X[~np.isnan(holed)])
+    gains = []
+    for seed in range(5):  # a single mask can reverse the margin
+        holed = with_holes(pd.DataFrame(X), seed).to_numpy()
+        pipeline = make_pipeline(bc.RBMImputer(random_state=0), LogisticRegression()).fit(holed, y)
+        ours, theirs = pipeline[0].transform(holed), KNNImputer().fit_transform(holed)
+        gains.append(np.mean((theirs - X) ** 2 - (ours - X) ** 2))
+        assert pipeline.score(holed, y) > 0.95
+        assert_array_equal(ours[~np.isnan(holed)], X[~np.isnan(holed)])
+    assert np.mean(gains) > 0
 
 
 @pytest.mark.parametrize(

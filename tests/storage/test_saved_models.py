@@ -26,8 +26,7 @@ def through_file(model, path):
 
 
 def test_the_examples_cover_every_public_class():
-    public = {x for name in bc.__all__ if isinstance(x := getattr(bc, name), type)}
-    assert {type(every.fitted(name)) for name in every.NAMES} == public - {bc.Diagnosis}
+    assert {type(every.fitted(name)) for name in every.NAMES} == set(every.public_models().values())
 
 
 @each_model

@@ -13,6 +13,7 @@ import safetensors.numpy
 import scipy.sparse as sp
 
 import boltzcore as bc
+import every_model as every
 from boltzcore._storage import model_file, saving
 from boltzcore._storage.saving import Saveable
 
@@ -142,9 +143,7 @@ def test_a_users_subclass_is_refused(path):
 
 
 def test_a_file_can_name_the_public_models_alone():
-    public = {name: x for name in bc.__all__ if isinstance(x := getattr(bc, name), type)}
-    del public["Diagnosis"]
-    assert public | {"Box": Box} == saving.CLASSES
+    assert every.public_models() | {"Box": Box} == saving.CLASSES
 
 
 def test_a_thousand_damaged_files_are_refused_or_load_unchanged(path):
