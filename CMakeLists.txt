@@ -1,9 +1,10 @@
 cmake_minimum_required(VERSION 3.20)
 project(boltzcore LANGUAGES CXX)
 
+include(cmake/compilers.cmake)
+
 option(BOLTZCORE_PYTHON "Build the extension modules" ON)
 option(BOLTZCORE_NATIVE_TOOLS "Build the programs that link the core alone" OFF)
-option(BOLTZCORE_PLAIN_THREADS "Run those programs' OpenMP on threads that sanitizers see" OFF)
 option(BOLTZCORE_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -17,7 +18,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each target as one file")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
-find_package(OpenMP)
+find_package(OpenMP)  # without it, the same team of threads starts from std::thread
 find_package(Threads REQUIRED)
 if(BOLTZCORE_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
@@ -64,9 +65,6 @@ if(BOLTZCORE_NATIVE_TOOLS)
     foreach(name IN LISTS instruction_sets)
       add_executable(${tool}_${name} ${source})
       target_link_libraries(${tool}_${name} PRIVATE core_${name})
-      if(BOLTZCORE_PLAIN_THREADS)
-        target_sources(${tool}_${name} PRIVATE tests/native/tsan/openmp_on_threads.cpp)
-      endif()
     endforeach()
   endforeach()
 endif()

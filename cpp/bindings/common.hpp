@@ -51,28 +51,21 @@ Array<T> to_array(std::vector<T>&& values) {
   return Array<T>(py::ssize_t(owner->size()), owner->data(), base);
 }
 
-// Runs kernel(context) with the GIL released. Polling the context answers Ctrl-C.
+// Runs kernel(context) with the GIL released. Polling the context answers Ctrl-C, and moves any
+// progress bar.
 template <class Kernel>
 auto run(int n_threads, Kernel&& kernel) {
   using Clock = std::chrono::steady_clock;
   require(n_threads >= 1, "n_threads must be at least 1");
-  const Context context{n_threads, [last = Clock::now()]() mutable {
-                          if (Clock::now() - last < std::chrono::milliseconds(100)) return;
-                          const py::gil_scoped_acquire gil;
-                          if (PyErr_CheckSignals()) throw py::error_already_set();
-                          last = Clock::now();
-                        }};
+  const auto on_poll = [last = Clock::now()](double share_done) mutable {
+    if (Clock::now() - last < std::chrono::milliseconds(100)) return;
+    const py::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals()) throw py::error_already_set();
+    if (share_done > 0) py::module_::import("boltzcore._progress").attr("report")(share_done);
+    last = Clock::now();
+  };
   const py::gil_scoped_release no_gil;
-  return kernel(context);
-}
-
-// The same in one parallel region, for a kernel of many short loops.
-template <class Kernel>
-auto run_as_team(int n_threads, Kernel&& kernel) {
-  decltype(kernel(Context{})) result{};
-  run(n_threads,
-      [&](const Context& context) { with_team(context, [&] { result = kernel(context); }); });
-  return result;
+  return kernel(Context{n_threads, on_poll});
 }
 
 }  // namespace boltz

@@ -18,19 +18,17 @@ void bind(py::module_ module);
 namespace {
 
 // Python asks the baseline module before it imports any other.
-py::list instruction_sets() {
-  py::list names;
-  names.append("baseline");
+py::dict cpu_features() {
+  py::dict features;
 #if defined(__x86_64__)
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-      !__builtin_cpu_supports("bmi2"))
-    return names;
-  names.append("avx2");
-  if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512vl"))
-    names.append("avx512");
+#define BOLTZCORE_ASK(name) features[name] = bool(__builtin_cpu_supports(name))
+  BOLTZCORE_ASK("avx2"), BOLTZCORE_ASK("fma"), BOLTZCORE_ASK("popcnt");
+  BOLTZCORE_ASK("bmi"), BOLTZCORE_ASK("bmi2");
+  BOLTZCORE_ASK("avx512f"), BOLTZCORE_ASK("avx512bw");
+  BOLTZCORE_ASK("avx512dq"), BOLTZCORE_ASK("avx512vl");
+#undef BOLTZCORE_ASK
 #endif
-  return names;
+  return features;
 }
 
 void bind_system(py::module_ module) {
@@ -41,8 +39,8 @@ void bind_system(py::module_ module) {
 #else
   module.attr("compiler") = "GCC " __VERSION__;
 #endif
-  module.def("instruction_sets", &instruction_sets);
-  module.def("max_threads", &max_threads);
+  module.def("cpu_features", &cpu_features);
+  module.def("openmp_limit", &openmp_limit);
 }
 
 }  // namespace

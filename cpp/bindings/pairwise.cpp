@@ -182,9 +182,8 @@ Array<double> run_ensemble(Ensemble& ensemble, const Moves& moves, int64_t n_rec
   Array<double> records(
       std::vector<py::ssize_t>{kObservables, ensemble.n_rungs(), ensemble.n_chains(), n_records});
   double* target = records.mutable_data();
-  run(n_threads, [&](const Context& context) {
-    with_team(context, [&] { ensemble.run(context, moves, n_records, every, target); });
-  });
+  run(n_threads,
+      [&](const Context& context) { ensemble.run(context, moves, n_records, every, target); });
   return records;
 }
 

@@ -101,7 +101,7 @@ py::tuple py_train(py::object network, py::object optimizer_object, py::object s
               : settings.n_temperatures == 1,
           "every temperature must have as many persistent chains");
   ChainState chains{rows_of(chain_features), rows_of(chain_hidden)};
-  const float largest = run_as_team(n_threads, [&](const Context& context) {
+  const float largest = run(n_threads, [&](const Context& context) {
     return train(context, net, optimizer, settings, rows, chains);
   });
   return py::make_tuple(largest, to_csr(chains.features), to_csr(chains.hidden));
@@ -116,7 +116,7 @@ float py_train_directed(py::object network, py::object optimizer_object, py::obj
   require(!net.n_classes, "the network must have no labels");
   require_shape(V, "V", net.n_features());
   require_shape(H, "H", net.n_hidden, V.n_rows);
-  return run_as_team(n_threads, [&](const Context& context) {
+  return run(n_threads, [&](const Context& context) {
     return train_directed(context, net, optimizer, settings, V, H, upward);
   });
 }

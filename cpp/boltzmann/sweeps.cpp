@@ -218,7 +218,7 @@ void sweep(const Context& context, const Graph& graph, Path path, FreeSites free
   const int64_t run = 1 + int64_t(std::min(20.0, kCyclesBetweenPolls / work));
   for (int64_t wave = 0; wave < n_waves; ++wave) {
     for (int64_t first = 0; first < n_sweeps; first += run) {
-      context.poll();
+      context.poll((wave + double(first) / n_sweeps) / n_waves);
       const int64_t last = std::min(n_sweeps, first + run);
       parallel_for(context, context.n_threads, work * (last - first), [&](int64_t task, int) {
         const int64_t block = wave * context.n_threads + task;

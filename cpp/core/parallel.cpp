@@ -5,6 +5,8 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <memory>
+#include <system_error>
 #include <thread>
 
 #include "core/simd.hpp"
@@ -15,9 +17,6 @@
 
 namespace boltz {
 namespace {
-
-bool forked = false;
-[[maybe_unused]] const int watching_forks = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
 // Most waits end within microseconds, so they spin at first. Then they yield the core, since the
 // thread that they wait for may need it. Returns false if `patience` runs out.
@@ -34,13 +33,23 @@ bool wait_for(Done done, std::chrono::microseconds patience = std::chrono::hours
   return true;
 }
 
-}  // namespace
-
-// Worker 0 leads: it opens a loop, works on it, and closes it when no task is left. It waits only
-// for workers that have joined in, so one that has lost its core holds nobody up.
+// Worker 0, the thread that made the team, leads: it opens a loop, works on it, and closes it when
+// no task is left. It waits only for workers that have joined in, so one that has lost its core
+// holds nobody up.
 class Team {
  public:
-  explicit Team(int size) : shares_(size) {}
+  // The other workers start from a new thread. OpenMP keeps its threads for the one that opened
+  // their region, and in a forked child it would wait for those of the parent, whoever used them.
+  explicit Team(int size) : shares_(size), host_([this] { host(); }) {}
+
+  ~Team() {
+    is_dismissed_ = true;
+    is_dismissed_.notify_all();
+    announce(turn_ + 2);
+    host_.join();
+  }
+
+  int size() const { return int(shares_.size()); }
 
   void lead(int n_workers, int64_t n_tasks, detail::Task task, void* body) {
     loop_ = {n_workers, task, body};
@@ -55,32 +64,46 @@ class Team {
     if (failed_.exchange(false)) std::rethrow_exception(error_);
   }
 
+ private:
+#ifdef _OPENMP
+  // The region's first thread stands in for the leader, whose place under OMP_PROC_BIND it has.
+  void host() {
+#pragma omp parallel num_threads(size())
+    if (const int worker = omp_get_thread_num()) {
+      serve(worker);
+    } else {
+      is_dismissed_.wait(false);
+    }
+  }
+#else
+  void host() {
+    std::vector<std::thread> others;
+    try {
+      for (int worker = 2; worker < size(); ++worker)
+        others.emplace_back([=, this] { serve(worker); });
+    } catch (const std::system_error&) {  // fewer workers give the same results
+    }
+    serve(1);
+    for (std::thread& other : others) other.join();
+  }
+#endif
+
   void serve(int worker) {
     const FlushSubnormals flush;
-    for (uint64_t seen = 0; (seen = next_turn(seen)) != kDismissed;) {
+    for (uint32_t seen = turn_; !is_dismissed_; seen = next_turn(seen)) {
       if (seen % 2 == 0) continue;
       ++n_working_;
       if (turn_ == seen && worker < loop_.n_workers) work(worker);
       --n_working_;
     }
-    ++n_gone_;
   }
 
-  // OpenMP's own barrier does not yield, so the leader comes to it last.
-  void dismiss(int n_servers) {
-    announce(kDismissed);
-    wait_for([&] { return n_gone_ == n_servers; });
-  }
-
- private:
-  static constexpr uint64_t kDismissed = -1;
-
-  void announce(uint64_t turn) {
+  void announce(uint32_t turn) {
     turn_ = turn;
     if (n_asleep_) turn_.notify_all();
   }
 
-  uint64_t next_turn(uint64_t seen) {
+  uint32_t next_turn(uint32_t seen) {
     if (!wait_for([&] { return turn_ != seen; }, std::chrono::milliseconds(1))) {
       ++n_asleep_;
       turn_.wait(seen);
@@ -111,53 +134,41 @@ class Team {
   };
 
   std::vector<Share> shares_;
-  std::atomic<uint64_t> turn_ = 0;  // odd while a loop is open
+  std::atomic<uint32_t> turn_ = 0;  // odd while a loop is open
   Loop loop_{};
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
-  alignas(128) std::atomic<int> n_working_ = 0, n_asleep_ = 0, n_gone_ = 0;
+  std::atomic<int> is_dismissed_ = false;
+  alignas(128) std::atomic<int> n_working_ = 0, n_asleep_ = 0;
+  std::thread host_;  // last, since it starts at once
 };
 
-int max_threads() {
-#ifdef _OPENMP
-  if (!forked) return omp_get_max_threads();
-#endif
-  return 1;
-}
+// Each calling thread keeps its team for later calls. A forked child has none of its threads.
+thread_local std::unique_ptr<Team> own_team;
+[[maybe_unused]] const int watching_forks =
+    pthread_atfork(nullptr, nullptr, [] { static_cast<void>(own_team.release()); });
 
-void with_team([[maybe_unused]] const Context& context, const std::function<void()>& body) {
+}  // namespace
+
+int openmp_limit() {
 #ifdef _OPENMP
-  if (context.n_threads > 1 && !context.team && !forked) {
-    Team team(context.n_threads);
-    std::exception_ptr error;
-    context.team = &team;
-#pragma omp parallel num_threads(context.n_threads)
-    if (const int worker = omp_get_thread_num()) {
-      team.serve(worker);
-    } else {
-      try {
-        body();
-      } catch (...) {
-        error = std::current_exception();
-      }
-      team.dismiss(omp_get_num_threads() - 1);  // the runtime may grant fewer than were asked for
-    }
-    context.team = nullptr;
-    if (error) std::rethrow_exception(error);
-    return;
-  }
+  return omp_get_max_threads();
+#else
+  return 0;
 #endif
-  body();
 }
 
 void detail::run_tasks(const Context& context, int n_workers, int64_t n_tasks, Task task,
                        void* body) {
-  const auto run = [&] {
-    const FlushSubnormals flush;
-    if (n_workers > 1 && context.team) return context.team->lead(n_workers, n_tasks, task, body);
+  const FlushSubnormals flush;
+  if (n_workers < 2) {
     for (int64_t t = 0; t < n_tasks; ++t) task(body, t, 0);
-  };
-  n_workers > 1 && !context.team ? with_team(context, run) : run();
+    return;
+  }
+  if (!own_team || own_team->size() != context.n_threads) {
+    own_team = std::make_unique<Team>(context.n_threads);
+  }
+  own_team->lead(n_workers, n_tasks, task, body);
 }
 
 }  // namespace boltz

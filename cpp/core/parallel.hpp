@@ -8,26 +8,20 @@
 
 namespace boltz {
 
-class Team;
-
 // How one call into the core may run.
 struct Context {
   int n_threads = 1;
-  std::function<void()> check_interrupt;  // throws to stop the call
-  mutable Team* team = nullptr;           // set by with_team()
+  std::function<void(double share_done)> on_poll;  // throws to stop the call
 
-  // Cheap. Call it on the calling thread, between parallel loops, wherever the state is whole.
-  void poll() const {
-    if (check_interrupt) check_interrupt();
+  // Cheap. Call it on the calling thread, between parallel loops, wherever the state is whole. A
+  // kernel that can take long passes the share of its work that is done, for a progress bar.
+  void poll(double share_done = 0) const {
+    if (on_poll) on_poll(share_done);
   }
 };
 
-// OpenMP's current limit; 1 without OpenMP and in a forked child, where its runtime would hang.
-int max_threads();
-
-// Runs body() on this thread, inside one parallel region whose other threads serve its loops. A
-// loop outside such a body opens a region for itself.
-void with_team(const Context& context, const std::function<void()>& body);
+// OpenMP's limit on the number of threads, which threadpoolctl sets. 0 without OpenMP.
+int openmp_limit();
 
 namespace detail {
 using Task = void (*)(void* body, int64_t task, int worker);
@@ -37,12 +31,12 @@ void run_tasks(const Context& context, int n_workers, int64_t n_tasks, Task task
 // Calls body(task, worker) for each task below n_tasks, with worker < context.n_threads and
 // subnormals flushed. `work` estimates the cycles of the whole loop: a short one stays on this
 // thread. Results must not depend on `worker`, which only selects scratch space. An exception
-// from the body is rethrown here.
+// from the body is rethrown here. The body must not run a loop on several threads itself.
 template <class Body>
 void parallel_for(const Context& context, int64_t n_tasks, double work, Body body) {
-  const double cycles_per_worker = context.team ? 4'000 : 20'000;
+  constexpr double kCyclesPerWorker = 4'000;
   const int n_workers =
-      int(std::min<double>({double(context.n_threads), double(n_tasks), work / cycles_per_worker}));
+      int(std::min<double>({double(context.n_threads), double(n_tasks), work / kCyclesPerWorker}));
   detail::run_tasks(
       context, n_workers, n_tasks,
       [](void* f, int64_t task, int worker) { (*static_cast<Body*>(f))(task, worker); }, &body);

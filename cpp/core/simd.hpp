@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 #if defined(__SSE2__)
@@ -105,15 +106,31 @@ inline Floats sqrt(Floats x) {
 
 namespace detail {
 
+// Lanes k... of a followed by b.
+template <int... k, class Vector>
+inline auto shuffle(Vector a, [[maybe_unused]] Vector b) {
+#if __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(a, b, k...);
+#else  // GCC 11, whose own shuffle cannot shorten a vector
+  if constexpr (sizeof...(k) * sizeof a[0] == sizeof a) {
+    return __builtin_shuffle(a, b, decltype(a < b){k...});
+  } else {
+    using Lane = std::remove_reference_t<decltype(a[0])>;
+    typedef Lane Part __attribute__((vector_size(sizeof(Lane) * sizeof...(k))));
+    return Part{a[k]...};
+  }
+#endif
+}
+
 template <size_t kFirst, size_t... k>
 inline auto lanes_from(auto v, std::index_sequence<k...>) {
-  return __builtin_shufflevector(v, v, (kFirst + k)...);
+  return shuffle<(kFirst + k)...>(v, v);
 }
 
 // Alternate lanes of a and b, from lane kFirst of each.
 template <size_t kFirst, size_t... k>
 inline Floats zip(Floats a, Floats b, std::index_sequence<k...>) {
-  return __builtin_shufflevector(a, b, (kFirst + k / 2 + k % 2 * kLanes)...);
+  return shuffle<(kFirst + k / 2 + k % 2 * kLanes)...>(a, b);
 }
 
 }  // namespace detail
@@ -125,8 +142,8 @@ inline auto fold(auto v, auto combine) {
     return fold(combine(detail::lanes_from<0>(v, half), detail::lanes_from<half.size()>(v, half)),
                 combine);
   } else {
-    v = combine(v, __builtin_shufflevector(v, v, 2, 3, 2, 3));
-    return combine(v, __builtin_shufflevector(v, v, 1, 1, 1, 1))[0];
+    v = combine(v, detail::shuffle<2, 3, 2, 3>(v, v));
+    return combine(v, detail::shuffle<1, 1, 1, 1>(v, v))[0];
   }
 }
 

@@ -148,22 +148,26 @@ void finish_runs(const Context& context, const Schedule& schedule, int64_t n_run
       schedule.seconds > 0 ? INFINITY : (sweep_work + 100) * n_runs * (schedule.n_sweeps + 1.0);
 
   std::vector<decltype(start(0, 0))> runs(n_slots);
-  std::atomic<int64_t> n_started = 0, n_finished = 0;
+  std::atomic<int64_t> n_started = 0, n_finished = 0, n_sweeps_made = 0;
   while (n_finished < n_runs) {
     parallel_for(context, n_slots, work, [&](int64_t slot, int) {
       auto& run = runs[slot];
       const double pause = now() + kPauseEvery;
-      for (int64_t k = 1; k % sweeps_per_glance || now() < pause; ++k) {
+      int64_t n_made = 0;
+      while ((n_made + 1) % sweeps_per_glance || now() < pause) {
         if (!run) {
           const int64_t number = n_started++;
-          if (number >= n_runs) return;
+          if (number >= n_runs) break;
           const int64_t n_rounds_left = ceil_div(n_runs, n_slots) - number / n_slots;
           run = start(number, std::max(1e-9, deadline - now()) / n_rounds_left);
         }
         if (!run->advance()) run.reset(), ++n_finished;
+        ++n_made;
       }
+      n_sweeps_made += n_made;
     });
-    context.poll();
+    context.poll(schedule.seconds > 0 ? 1 - (deadline - now()) / schedule.seconds
+                                      : n_sweeps_made / (n_runs * (schedule.n_sweeps + 1.0)));
   }
 }
 

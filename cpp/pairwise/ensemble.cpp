@@ -50,7 +50,7 @@ void Ensemble::run(const Context& context, const Moves& moves, int64_t n_records
       double* record = records + rung * per_rung + block * kGroupSize * n_records + k / every - 1;
       observe(group, n_chains_of(block), record, n_records, n_rungs() * per_rung);
     });
-    context.poll();
+    context.poll(double(k) / (n_records * every));
   }
 }
 

@@ -38,13 +38,10 @@ void for_each_column_slice(const Context& context, int width, size_t n_rows, Bod
 template <class Body>
 void for_each_chunk(const Context& context, int64_t n_rows, Body body) {
   constexpr int64_t kChunk = 256;
-  const auto run = [&] {
-    for (int64_t first = 0; first < n_rows; first += kChunk) {
-      body(first, int(std::min(kChunk, n_rows - first)));
-      context.poll();
-    }
-  };
-  n_rows < 16 ? run() : with_team(context, run);  // a few rows may need no other thread
+  for (int64_t first = 0; first < n_rows; first += kChunk) {
+    body(first, int(std::min(kChunk, n_rows - first)));
+    context.poll();
+  }
 }
 
 // Part k of n_parts equal ones.

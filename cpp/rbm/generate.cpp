@@ -33,7 +33,7 @@ SparseRows gibbs(const Context& context, const Network& net, const GibbsRun& run
       chains.compute_input();
       chains.sample_hidden(key(1)(sweep));
       chains.sample_visible(key(2)(sweep));
-      context.poll();
+      context.poll((first + n * (sweep + 1.0) / run.n_sweeps) / run.n_chains);
     }
     samples.append(chains.visible.joined_features(net));
   });

@@ -20,7 +20,7 @@ double log_sum_over(const Context& context, double n_states, int n_other_units,
     write_terms(first, int(terms.size()), terms.data());
     terms.push_back(total);
     total = log_sum_exp(std::span(terms));
-    context.poll();
+    context.poll(first / n_states);
   }
   return total;
 }
@@ -123,7 +123,7 @@ void anneal(const Context& context, const Network& net, const Matrix* initial, i
         const double gain = chains.log_weight_gain(r, beta(k - 1), beta(k));
         out[first + r] += initial ? -gain : gain;
       });
-      context.poll();
+      context.poll((first + n * (k + 1.0) / n_temperatures) / out.size());
     }
   });
 }

@@ -1,5 +1,6 @@
 """Threads and seeds: what a call into the core may use."""
 
+import os
 from functools import cache
 from numbers import Integral
 
@@ -18,8 +19,14 @@ _usable_cores = cache(joblib.cpu_count)  # unlike OpenMP, it sees a container's 
 def resolve_threads(n_threads: int | None) -> int:
     """The thread count of one call. ``None`` follows OpenMP's limit, and so threadpoolctl's."""
     if n_threads is None:
-        return min(_core.system.max_threads(), _usable_cores())
+        return min(_core.system.openmp_limit() or _limit_without_openmp(), _usable_cores())
     return check_int("n_threads", n_threads, 1, 1024)
+
+
+def _limit_without_openmp() -> int:
+    """joblib and batch systems set this variable, whatever starts the threads."""
+    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    return max(1, int(limit)) if limit.isdecimal() else _usable_cores()
 
 
 def resolve_seed(random_state: Seed) -> int:
@@ -40,5 +47,8 @@ def show_config() -> None:
     """Print the version, the instruction set in use, the thread count and the compiler."""
     print(f"boltzcore {__version__}")
     print(f"instruction set: {_core.instruction_set} ({_core.system.vector_bits}-bit vectors)")
-    print(f"threads: {resolve_threads(None)}")
+    source = (
+        "OpenMP" if _core.system.openmp_limit() else "no OpenMP, so threadpoolctl has no effect"
+    )
+    print(f"threads: {resolve_threads(None)} ({source})")
     print(f"compiler: {_core.system.compiler}")

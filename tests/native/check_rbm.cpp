@@ -182,9 +182,7 @@ std::vector<double> exercise(Kind kind, int n_visible, int n_hidden, int n_level
     optimizer.hidden_axes = {axes.data(), net.width()};
     optimizer.n_axes = 1;
   }
-  with_team(context, [&] {
-    expect(train(context, net, optimizer, settings, rows, chains) < INFINITY, "finite parameters");
-  });
+  expect(train(context, net, optimizer, settings, rows, chains) < INFINITY, "finite parameters");
 
   std::vector<double> out(3 * X.n_rows);
   if (kind == kLabelled) {
