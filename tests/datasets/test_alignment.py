@@ -174,7 +174,7 @@ def test_only_the_call_needs_biopython():
     code = "import sys; sys.modules['Bio'] = None; import boltzcore as bc; "
     code += "bc.datasets.read_alignment('family')"
     errors = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
-    assert 'ImportError: read_alignment needs Biopython: pip install "boltzcore[bio]"' in errors
+    assert "ImportError: read_alignment needs Biopython: pip install biopython" in errors
 
 
 def test_the_kunitz_domain(data_home):

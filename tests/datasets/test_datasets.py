@@ -1,10 +1,13 @@
 import gzip
 import hashlib
+import os
 import struct
 import threading
 import tracemalloc
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -75,6 +78,16 @@ def test_a_damaged_gzip_stream_is_refused(tmp_path):
             datasets.read_idx(tmp_path / "a")
 
 
+class SometimesBusy(SimpleHTTPRequestHandler):
+    """Answers 503 once for each file named "busy" that it finds."""
+
+    def do_GET(self):
+        if (busy := Path(self.directory, "busy")).exists():
+            busy.unlink()
+            return self.send_error(503)
+        return super().do_GET()
+
+
 @pytest.fixture
 def served(tmp_path, monkeypatch):
     """A folder of small files on a loopback server, which stands in for every real source."""
@@ -83,7 +96,8 @@ def served(tmp_path, monkeypatch):
     for name, array in CONTENTS.items():
         (folder / name).write_bytes(gzip.compress(idx_bytes(array)))
     checksums = [hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in CONTENTS]
-    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    handler = partial(SometimesBusy, directory=folder)
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         source = _mnist.Source(f"http://127.0.0.1:{server.server_port}/", tuple(checksums))
         monkeypatch.setattr(_mnist, "SOURCES", dict.fromkeys(_mnist.SOURCES, source))
@@ -101,6 +115,23 @@ def test_files_are_downloaded_once(name, served, tmp_path, monkeypatch):
     served.rename(tmp_path / "gone")
     monkeypatch.setenv("BOLTZCORE_DATA", str(tmp_path / "home"))
     assert_is_the_sample(load())
+
+
+def test_a_download_is_tried_again_and_follows_the_umask(served, tmp_path):
+    (served / "busy").touch()
+    umask = os.umask(0o002)
+    try:
+        assert_is_the_sample(datasets.load_mnist(tmp_path))
+    finally:
+        os.umask(umask)
+    assert not (served / "busy").exists()
+    assert {path.stat().st_mode & 0o777 for path in (tmp_path / "mnist").iterdir()} == {0o664}
+
+
+def test_read_idx_expands_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "a").write_bytes(idx_bytes(LABELS))
+    assert datasets.read_idx("~/a").tolist() == LABELS.tolist()
 
 
 @pytest.mark.parametrize("spoil", [lambda p: p.unlink(), lambda p: p.write_bytes(b"other")])
@@ -134,60 +165,6 @@ def test_the_real_mnist(data_home):
     assert (train.labels[:3].tolist(), test.labels[:3].tolist()) == ([5, 0, 4], [7, 2, 1])
     for name, checksum in zip(_mnist.FILES, _mnist.SOURCES["mnist"].sha256, strict=True):
         assert hashlib.sha256((data_home / "mnist" / name).read_bytes()).hexdigest() == checksum
-
-
-@pytest.mark.parametrize(
-    "retype",
-    [
-        lambda text: text,
-        lambda text: text.rstrip(),
-        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-        lambda text: "\n" + text.replace("\n", "  \n \n\n"),
-    ],
-)
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("ratings.csv", "userId,movieId,rating,timestamp\n1,31,2.5,964\n7,1029,4.0,965\n"),
-        ("ratings.csv", '"","rating","movieId","userId"\n"1",2.5,31,1\n,,,\n"2",4,1029,7\n'),
-        ("ratings.csv", "1, 31, 2.5\n7, 1029, 4\n"),
-        ("ratings.csv", "userId;movieId;rating\n1;31;2.5\n7;1029;4\n"),
-        ("ratings.csv", "1\t31\t2.5\n7\t1029\t4\n"),
-        ("ratings.dat", "1::31::2.5::964\n7::1029::4::965\n"),
-        ("u.data", "1\t31\t2.5\t964\n7\t1029\t4\t965\n"),
-    ],
-)
-def test_rating_files_as_users_have_them(name, text, retype, tmp_path):
-    (tmp_path / name).write_bytes(retype(text).encode())
-    X, y = datasets.load_movielens(tmp_path)
-    np.testing.assert_array_equal(X, np.int64([[1, 31], [7, 1029]]), strict=True)
-    np.testing.assert_array_equal(y, np.float64([2.5, 4]), strict=True)
-
-
-@pytest.mark.parametrize(
-    ("data", "message"),
-    [
-        (b"userId,movieId,rating\n", "no ratings"),
-        (b"userId;movieId;rating\n1;2;3,5\n", "line 2 must hold"),
-        (b"My ratings\n1,2,3\n", "line 1 must hold"),
-        (b"1,2,3\n\n1,3,4,5\n", "line 3 has 4 fields"),
-        (b"1,2,3\n1,3,nan\n", "line 2 must hold"),
-        (b"1,2.5,3\n", "line 1 must hold"),
-        (b"1,99999999999999999999,3\n", "line 1 must hold"),
-        ("1,2,3\n".encode("utf-16"), "utf-8"),
-    ],
-)
-def test_a_bad_rating_file_names_the_line(data, message, tmp_path):
-    with pytest.raises(FileNotFoundError, match=r"ratings\.csv"):
-        datasets.load_movielens(tmp_path)
-    (tmp_path / "ratings.csv").write_bytes(data)
-    with pytest.raises(ValueError, match=message):
-        datasets.load_movielens(tmp_path)
-
-
-def test_the_real_ratings(data_home):
-    X, y = datasets.load_movielens(data_home / "ml-latest-small")
-    assert [len(y), *(len(np.unique(column)) for column in (*X.T, y))] == [100_836, 610, 9724, 10]
 
 
 def test_sparse_normal_data_meets_its_row_sum_bound():

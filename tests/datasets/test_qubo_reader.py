@@ -27,7 +27,7 @@ SAVED = {
     "tabs": lambda text: text.replace(" ", "\t").encode(),
     "blank lines": lambda text: ("\n" + text.replace("\n", " \n\n ")).encode(),
     "no last newline": lambda text: text.rstrip().encode(),
-    "comments": lambda text: ("# é\n" + text.replace("\n", " # x\nc y\n")).encode("latin-1"),
+    "comments": lambda text: ("# é\n" + text.replace("\n", " # x\nc y\n")).encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
 }
 
@@ -89,8 +89,9 @@ def test_a_file_given_to_the_wrong_reader_points_to_the_other(tmp_path):
         ("", "line 1 .*no problem"),
         ("0,1,2\n", "line 1 .*spaces or tabs"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 2 1\n", "line 1 .*expected"),
-        (BIQ_MAC.encode("utf-16"), "line 1 .*UTF-16"),
-        (BIQ_MAC.encode("utf-16-be"), "line 1 .*UTF-16"),
+        (f"# é\n{BIQ_MAC}".encode("cp1252"), "line 1 .*save it as UTF-8"),
+        (BIQ_MAC.encode("utf-16"), "line 1 .*save it as UTF-8"),
+        (BIQ_MAC.encode("utf-16-be"), "line 1 .*save it as UTF-8"),
         (gzip.compress(COO.encode(), mtime=0)[:-9], "truncated gzip"),
         ("2 2\n1 1 1\n", "line 1 .*more entries than the file's 1"),
         ("2 1\n1 1 1\n1 2 1\n", "line 3 .*one more"),
@@ -159,3 +160,9 @@ def test_or_librarys_first_problem_has_its_published_maximum(data_home, tmp_path
     np.savetxt(path, rows, "%d", header=f"1\n50 {len(q)}", comments="")
     model = read_qubo(path)
     assert model.objective(model.anneal(random_state=0).states[0]) == -2098
+
+
+def test_a_small_matrix_that_passes_for_entries_gets_a_warning(tmp_path):
+    np.savetxt(tmp_path / "Q.txt", [[1, 2, 0], [0, 1, -3], [0, 0, 2]], "%d")
+    with pytest.warns(UserWarning, match="matrix Q itself"):
+        read_qubo(tmp_path / "Q.txt")

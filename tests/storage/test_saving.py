@@ -3,6 +3,7 @@ import os
 import pickle
 import resource
 import struct
+import tempfile
 import tracemalloc
 from dataclasses import dataclass
 from typing import ClassVar
@@ -244,6 +245,18 @@ def test_a_failing_write_leaves_the_earlier_file_and_no_litter(path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert bc.load(path).value == "earlier"
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_read_only_folder_is_named_and_the_draft_is_not():
+    user = os.geteuid()
+    with tempfile.TemporaryDirectory() as folder:  # unlike pytest's, any user can reach it
+        os.chmod(folder, 0o555)
+        os.seteuid(user or 65534)  # root may write anywhere
+        try:
+            with pytest.raises(PermissionError, match=r"^cannot save to \S*model: [\w ]*$"):
+                Box(1).save(f"{folder}/model")
+        finally:
+            os.seteuid(user)
 
 
 def test_saving_keeps_links_and_permissions(path):

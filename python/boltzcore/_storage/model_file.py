@@ -29,21 +29,13 @@ def write_model_file(path: FilePath, tree: Any, tensors: Tensors) -> None:
     document = {"format": FORMAT, "version": __version__, "tensors": checksum_tensors(tensors)}
     metadata = {KEY: seal({**document, "model": tree})}
     path = Path(path).expanduser().resolve()  # a link keeps pointing at the model
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot save to {path}: there is no folder {path.parent}")
-    if path.exists() and not path.is_file():
-        raise OSError(f"cannot save to {path}: it exists and is not a regular file")
-    with tempfile.TemporaryDirectory(prefix=".boltzcore-", dir=path.parent) as folder:
-        draft, plain = Path(folder, "model"), Path(folder, "plain")
-        try:
-            save_file(tensors, draft, metadata)
-        except SafetensorError as error:
-            raise OSError(f"cannot save to {path}: {error}") from None
-        plain.touch()  # safetensors ignores the umask
-        shutil.copymode(path if path.exists() else plain, draft)
-        _sync(draft)
-        os.replace(draft, path)
-    _sync(path.parent)
+    try:
+        _replace(path, tensors, metadata)
+    except (OSError, SafetensorError) as error:  # whose own text may name the draft
+        kind = type(error) if isinstance(error, OSError) else OSError
+        refusal = kind(f"cannot save to {path}: {getattr(error, 'strerror', None) or error}")
+        refusal.errno = getattr(error, "errno", None)
+        raise refusal from None
 
 
 def read_model_file(path: FilePath) -> tuple[dict[str, Any], Tensors]:
@@ -114,6 +106,21 @@ def _unseal(path: FilePath, text: str | None) -> dict[str, Any]:
     if document["format"] > FORMAT:
         raise newer(path, document, f"format {document['format']}")
     return document
+
+
+def _replace(path: Path, tensors: Tensors, metadata: dict[str, str]) -> None:
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"there is no folder {path.parent}")
+    if path.exists() and not path.is_file():
+        raise OSError("it exists and is not a regular file")
+    with tempfile.TemporaryDirectory(prefix=".boltzcore-", dir=path.parent) as folder:
+        draft, plain = Path(folder, "model"), Path(folder, "plain")
+        save_file(tensors, draft, metadata)
+        plain.touch()  # safetensors ignores the umask
+        shutil.copymode(path if path.exists() else plain, draft)
+        _sync(draft)
+        os.replace(draft, path)
+    _sync(path.parent)
 
 
 def _sync(path: Path) -> None:

@@ -3,7 +3,7 @@
 from ._alignment import Alignment, read_alignment
 from ._gset import read_gset
 from ._idx import read_idx
-from ._mnist import load_fashion_mnist, load_mnist
+from ._mnist import Split, load_fashion_mnist, load_mnist
 from ._movielens import load_movielens
 from ._qubo import read_qubo
 from ._sequence_weights import sequence_weights
@@ -11,6 +11,7 @@ from ._synthetic import flip_bits, make_sparse_normal
 
 __all__ = [
     "Alignment",
+    "Split",
     "flip_bits",
     "load_fashion_mnist",
     "load_mnist",

@@ -1,10 +1,7 @@
 """Multiple sequence alignments in FASTA, A2M, A3M or Stockholm. Needs the extra ``bio``."""
 
-import gzip
 import io
-import os
 import re
-import zlib
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +11,7 @@ import numpy as np
 
 from .._checks import check_choice
 from .._warnings import warn
+from ._files import GZIP_ERRORS, NOT_UTF8, FilePath, open_bytes
 
 _ALPHABETS = {"protein": "-ACDEFGHIKLMNPQRSTVWY", "rna": "-ACGU", "dna": "-ACGT"}
 _SYMBOLS = (ascii_letters + "-.~_*?").encode()
@@ -39,7 +37,7 @@ class Alignment:
     alphabet: str
 
 
-def read_alignment(path: str | os.PathLike[str], alphabet: str = "protein") -> Alignment:
+def read_alignment(path: FilePath, alphabet: str = "protein") -> Alignment:
     """Read a FASTA, A2M, A3M or Stockholm alignment, gzipped or not, without its insertions.
 
     `alphabet` is "protein", "rna" or "dna". The last two take T and U for each other, and any
@@ -51,7 +49,7 @@ def read_alignment(path: str | os.PathLike[str], alphabet: str = "protein") -> A
     try:
         import Bio  # noqa: F401
     except ModuleNotFoundError as error:
-        raise ImportError('read_alignment needs Biopython: pip install "boltzcore[bio]"') from error
+        raise ImportError("read_alignment needs Biopython: pip install biopython") from error
     path = Path(path).expanduser()
     try:
         text = _read_text(path)
@@ -59,7 +57,7 @@ def read_alignment(path: str | os.PathLike[str], alphabet: str = "protein") -> A
         names, rows, reference = parse(text)
         sites = _sites(names, _as_bytes(names, rows), reference, path).tobytes().upper()
         _check_alphabet(sites, alphabet, path)
-    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+    except (ValueError, *GZIP_ERRORS) as error:
         raise ValueError(f"cannot read the alignment {path}: {error}") from None
     table = np.zeros(256, np.int32)
     table[list(letters.encode())] = range(len(letters))
@@ -69,16 +67,15 @@ def read_alignment(path: str | os.PathLike[str], alphabet: str = "protein") -> A
 
 
 def _read_text(path: Path) -> str:
-    data = path.read_bytes()
-    if data.startswith(b"\x1f\x8b"):
-        data = gzip.decompress(data)
+    with open_bytes(path) as file:
+        data = file.read()
     data = data.replace(b"\n\0", b"\n").removesuffix(b"\0")  # ends each entry of an A3M database
     try:
         if b"\0" not in data:
             return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read().strip()
     except UnicodeDecodeError:
         pass
-    raise ValueError("it is not UTF-8 text: save it as UTF-8, plain or gzipped")
+    raise ValueError(NOT_UTF8)
 
 
 def _parse_fasta(text: str) -> tuple[list[str], list[str], None]:

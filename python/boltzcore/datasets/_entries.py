@@ -1,71 +1,42 @@
-"""Text files that list the entries of a matrix, with errors that name the line."""
+"""Text files that list the entries of a matrix, one on each line."""
 
-import gzip
-import io
 import math
-import os
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
 
 from .._pairwise.qubo import MAX_UNUSED
+from ._files import NumberedLines
 
 Entry = tuple[int, int, float]
 
 
-class Lines:
-    """The fields of each line, without blank lines and comments.
+class Rows:
+    """The fields of each line, without blank lines and comments."""
 
-    An error is laid at `place`, a line's number and text. It is the last line read, unless a
-    reader sets it back.
-    """
-
-    def __init__(self, text: Iterable[str]) -> None:
-        self.place = 1, ""
-        self._numbered = enumerate(text, 1)
+    def __init__(self, lines: NumberedLines) -> None:
+        self.lines = lines
 
     def __iter__(self) -> Iterator[list[str]]:
         return self
 
     def __next__(self) -> list[str]:
-        for number, line in self._numbered:
-            self.place = number, line
-            if "\0" in line:
-                raise ValueError("this is UTF-16 or binary: save it as UTF-8, plain or gzipped")
+        for line in self.lines:
             data, _, comment = line.partition("#")
             if comment:
                 self.check_comment(comment)
+            if line.startswith("%%MatrixMarket"):
+                raise ValueError("expected another format: read this one with scipy.io.mmread")
             fields = data.split()
-            if fields and fields[0][0] not in "cC":
+            if fields and fields[0][0] not in "cC%":
                 return fields
         raise StopIteration
 
     def check_comment(self, comment: str) -> None:
         """For formats that give a meaning to what follows a ``#``."""
-
-
-@contextmanager
-def open_lines(path: str | os.PathLike[str], kind: type[Lines] = Lines) -> Iterator[Lines]:
-    """The lines of a plain or gzipped file. A ValueError within gains the file and the line."""
-    with Path(path).expanduser().open("rb") as file:
-        data = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-        with io.TextIOWrapper(data, "utf-8-sig", errors="replace") as text:
-            lines = kind(text)
-            try:
-                yield lines
-            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-                raise ValueError(f"{path} is a damaged or truncated gzip file: {error}") from None
-            except ValueError as error:
-                number, line = lines.place
-                raise ValueError(
-                    f"{path}, line {number} ({line.strip()[:60]!r}): {error}"
-                ) from None
 
 
 @dataclass(frozen=True)
@@ -110,16 +81,16 @@ class Layout:
             raise ValueError(f"the {self.value} must be a finite number of size at most 1e200")
         return i, j, value
 
-    def read_entries(self, lines: Lines, n: int, m: int, last: bool = True) -> Iterator[Entry]:
+    def read_entries(self, rows: Rows, n: int, m: int, last: bool = True) -> Iterator[Entry]:
         """The `m` entries under the header just read. If `last`, the file must end with them."""
-        header, count = lines.place, 0
-        for fields in islice(lines, min(m, 2**62)):
+        header, count = rows.lines.place, 0
+        for fields in islice(rows, min(m, 2**62)):
             count += 1
             yield self.parse_entry(fields, n)
         if count < m:
-            lines.place = header
+            rows.lines.place = header
             raise ValueError(f"the header announces more {self.entries} than the file's {count}")
-        if last and next(lines, None):
+        if last and next(rows, None):
             raise ValueError(f"the header announces {m} {self.entries}, and this is one more")
 
 

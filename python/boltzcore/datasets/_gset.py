@@ -1,14 +1,13 @@
 """Max-cut graphs in the format of the Gset collection."""
 
-import os
-
 from .._pairwise.ising import IsingModel
-from ._entries import Layout, as_matrix, open_lines
+from ._entries import Layout, Rows, as_matrix
+from ._files import FilePath, open_lines
 
 _GRAPH = Layout(index="vertex", indices="vertices", entries="edges", value="weight")
 
 
-def read_gset(path: str | os.PathLike[str]) -> IsingModel:
+def read_gset(path: FilePath) -> IsingModel:
     """Read a max-cut graph as an Ising model whose ground state is the maximum cut.
 
     The file has a line ``n_vertices n_edges``, then a line ``i j weight`` for each edge, with
@@ -17,8 +16,9 @@ def read_gset(path: str | os.PathLike[str]) -> IsingModel:
     """
     edges = []
     with open_lines(path) as lines:
-        n_vertices, n_edges = _GRAPH.parse_header(next(lines, []))
-        for i, j, weight in _GRAPH.read_entries(lines, n_vertices, n_edges):
+        rows = Rows(lines)
+        n_vertices, n_edges = _GRAPH.parse_header(next(rows, []))
+        for i, j, weight in _GRAPH.read_entries(rows, n_vertices, n_edges):
             if i == j:
                 raise ValueError(
                     "an edge must join two different vertices. If this is a QUBO, use read_qubo"

@@ -1,30 +1,28 @@
 """The idx format, in which MNIST and its relatives are published."""
 
-import gzip
 import io
 import math
 import os
 import struct
-import zlib
 
 import numpy as np
 
 from .._memory import check_memory
+from ._files import GZIP_ERRORS, FilePath, open_bytes
 
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _CHUNK = 2**20
 
 
-def read_idx(path: str | os.PathLike[str]) -> np.ndarray:
+def read_idx(path: FilePath) -> np.ndarray:
     """The array in an idx file, gzipped or not, with the shape and type that its header gives.
 
     Raises ValueError if the file is of another format, or holds more or less than it claims.
     """
-    with open(path, "rb") as file:
-        zipped = file.peek(2)[:2] == b"\x1f\x8b"  # browsers unpack files and keep their names
+    with open_bytes(path) as file:
         try:
-            return _read(gzip.GzipFile(fileobj=file) if zipped else file)
-        except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+            return _read(file)
+        except (ValueError, *GZIP_ERRORS) as error:
             raise ValueError(f"{path} is not a valid idx file: {error}") from None
 
 

@@ -7,14 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import pooch
 
+from .._progress import progress_bar
+from ._files import FilePath
 from ._idx import read_idx
 
-Folder = str | os.PathLike[str]
+N_RETRIES = 2
 
 
 class Split(NamedTuple):
-    images: np.ndarray  # (n, height, width)
-    labels: np.ndarray  # (n,)
+    """A part of a data set: `images` of shape (n, height, width), and `labels` of shape (n,)."""
+
+    images: np.ndarray
+    labels: np.ndarray
 
 
 class Source(NamedTuple):
@@ -50,7 +54,7 @@ SOURCES = {
 }
 
 
-def load_mnist(data_home: Folder | None = None) -> tuple[Split, Split]:
+def load_mnist(data_home: FilePath | None = None) -> tuple[Split, Split]:
     """Handwritten digits (LeCun, Cortes and Burges), as ``(train, test)``.
 
     Each has ``images``, uint8 of shape (n, 28, 28), and ``labels``, int64 of shape (n,); n is
@@ -60,12 +64,12 @@ def load_mnist(data_home: Folder | None = None) -> tuple[Split, Split]:
     return _load("mnist", data_home)
 
 
-def load_fashion_mnist(data_home: Folder | None = None) -> tuple[Split, Split]:
+def load_fashion_mnist(data_home: FilePath | None = None) -> tuple[Split, Split]:
     """Zalando's pictures of clothes, from ``data_home/fashion-mnist/``. See `load_mnist`."""
     return _load("fashion-mnist", data_home)
 
 
-def load_idx_folder(folder: Folder) -> tuple[Split, Split]:
+def load_idx_folder(folder: FilePath) -> tuple[Split, Split]:
     """``(train, test)`` from a folder of four idx files that are named as MNIST's are."""
     folder = Path(folder).expanduser()
     paths = [path for name in FILES if (path := _find(folder, name))]
@@ -75,21 +79,28 @@ def load_idx_folder(folder: Folder) -> tuple[Split, Split]:
     return _read_split(*paths[:2]), _read_split(*paths[2:])
 
 
-def _load(data_set: str, data_home: Folder | None) -> tuple[Split, Split]:
+def _load(data_set: str, data_home: FilePath | None) -> tuple[Split, Split]:
     if data_home is None:
         data_home = os.environ.get("BOLTZCORE_DATA") or pooch.os_cache("boltzcore")
     folder = Path(data_home).expanduser() / data_set
     url, checksums = SOURCES[data_set]
     missing = {n: c for n, c in zip(FILES, checksums, strict=True) if not _find(folder, n)}
-    for name, checksum in missing.items():
+    source = pooch.Pooch(folder, url, missing, retry_if_failed=N_RETRIES)
+    for name in missing:
         try:
-            pooch.retrieve(url + name, f"sha256:{checksum}", name, folder, progressbar=True)
+            source.fetch(name, downloader=_download)
         except (OSError, ValueError) as error:
             wanted = "".join(f"\n  {url}{name}" for name in missing if not _find(folder, name))
             raise OSError(
                 f"Could not download {data_set}: {error}\nPut these files in {folder}:{wanted}"
             ) from error
     return load_idx_folder(folder)
+
+
+def _download(url: str, draft: str, source: pooch.Pooch) -> None:
+    os.remove(draft)  # only its owner could read it, whereas a new file follows the umask
+    with progress_bar(url.rpartition("/")[2], True, total=1, unit="B", unit_scale=True) as bar:
+        pooch.HTTPDownloader(progressbar=bar)(url, draft, source)
 
 
 def _find(folder: Path, name: str) -> Path | None:
