@@ -1,5 +1,6 @@
 """Living with forks, threads, joblib, threadpoolctl and PyTorch."""
 
+import ctypes
 import hashlib
 import importlib.util
 import multiprocessing
@@ -16,6 +17,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 import boltzcore as bc
 import every_model as every
+from boltzcore import _core
 from boltzcore._runtime import resolve_threads
 
 HANG_SECONDS = 600
@@ -46,6 +48,28 @@ def test_a_child_forked_after_threaded_work_gives_the_same_results():
         assert pool.map_async(work, [2, None]).get(HANG_SECONDS) == [expected] * 2
 
 
+@pytest.mark.skipif(not _core.system.openmp_limit(), reason="needs a build with OpenMP")
+def test_a_child_forked_after_another_library_used_openmp_may_import_boltzcore():
+    """The parent opens a region in the very runtime that the core links, as PyTorch can."""
+
+    def copy_in(library):
+        return ctypes.cast(ctypes.CDLL(library).omp_get_max_threads, ctypes.c_void_p).value
+
+    runtimes = [pool["filepath"] for pool in threadpool_info() if pool["user_api"] == "openmp"]
+    runtime = next(path for path in runtimes if copy_in(path) == copy_in(_core._module.__file__))
+    code = """
+import ctypes, os, signal, sys
+nothing = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
+ctypes.CDLL(sys.argv[1]).GOMP_parallel(nothing, None, 2, 0)
+if os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.wait()[1]))
+signal.alarm(120)
+from test_other_libraries import work
+print(work())
+"""
+    assert python(code, runtime) == [work()]
+
+
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_joblib_workers_fit_and_use_every_model(backend):
     models = [every.fitted(name) for name in every.NAMES]
@@ -57,6 +81,7 @@ def test_joblib_workers_fit_and_use_every_model(backend):
         every.assert_identical(every.answers(other), every.answers(model))
 
 
+@pytest.mark.skipif(not _core.system.openmp_limit(), reason="needs a build with OpenMP")
 def test_threadpoolctl_limits_the_default_and_no_call_changes_the_limits():
     usual, pools, expected = resolve_threads(None), threadpool_info(), work(5)
     with threadpool_limits(1):
@@ -67,9 +92,10 @@ def test_threadpoolctl_limits_the_default_and_no_call_changes_the_limits():
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads in /proc")
+@pytest.mark.skipif(not _core.system.openmp_limit(), reason="needs a build with OpenMP")
 @pytest.mark.filterwarnings("ignore")
 def test_no_thread_starts_under_a_limit_of_one():
-    def count_new_threads():  # in a thread of its own, which has no OpenMP team yet
+    def count_new_threads():  # in a thread of its own, which has no team yet
         before = set(os.listdir("/proc/self/task"))
         with threadpool_limits(1, "openmp"):
             work(None)

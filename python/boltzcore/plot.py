@@ -201,7 +201,7 @@ def contacts(
         x, y = np.concatenate([group, group[:, ::-1]]).T
         ax.plot(x, y, marker, color=colour, markersize=size, markeredgewidth=0, label=label)
     if truth is not None:
-        ax.legend(loc="upper right", bbox_to_anchor=(1, -0.05), ncols=2, markerscale=7 / size)
+        ax.legend(loc="upper right", bbox_to_anchor=(1, -0.12), ncols=2, markerscale=7 / size)
     limits = (-0.5, n_sites - 0.5)
     ax.set(xlim=limits, ylim=limits[::-1], aspect=1, xlabel="site", ylabel="site", title=title)
     ax.locator_params(integer=True)

@@ -15,6 +15,7 @@ from .._diagnosis.report import Diagnosis
 from .._engine.estimates import METHODS, LogPartition
 from .._guard import reads
 from .._memory import check_memory
+from .._progress import showing
 from .._runtime import Seed, resolve_seed, resolve_threads
 from .._storage.saving import Saveable
 from .._storage.state import State
@@ -62,8 +63,9 @@ class FullyConnected(Saveable, BaseEstimator):
         graph, n_samples = self._graph(), check_int("n_samples", n_samples)
         check_memory(18 * n_samples * graph.sites.n_sites, f"n_samples={n_samples}")
         n_sweeps, rng = check_int("n_sweeps", n_sweeps), self._fresh(random_state)
-        drawn = sampling.draw(graph, n_samples, n_sweeps, rng)
-        sampling.check_samples(graph, drawn, self._fit and self._fit.typical, n_sweeps, rng)
+        with showing("Sampling", self.verbose):
+            drawn = sampling.draw(graph, n_samples, n_sweeps, rng)
+            sampling.check_samples(graph, drawn, self._fit and self._fit.typical, n_sweeps, rng)
         return self._as_data(drawn.codes[:n_samples, : graph.sites.n_visible])
 
     @reads
@@ -86,7 +88,8 @@ class FullyConnected(Saveable, BaseEstimator):
         check_memory(40 * n_samples * graph.sites.n_units, f"n_samples={n_samples}")
         n_sweeps, rng = check_int("n_sweeps", n_sweeps), self._fresh(random_state)
         rows = examination.chosen_rows(rows, weights, rng)
-        return examination.diagnose(graph, rows, n_samples, n_sweeps, rng)
+        with showing("Checking", self.verbose):
+            return examination.diagnose(graph, rows, n_samples, n_sweeps, rng)
 
     @reads
     def pseudo_likelihood(self, X: MatrixLike) -> np.ndarray:
@@ -120,7 +123,8 @@ class FullyConnected(Saveable, BaseEstimator):
         if method == "exact" or (method == "auto" and self._is_enumerable(graph)):
             return LogPartition(self._enumerated(graph) + self._offset(), 0.0)
         rng = self._fixed() if random_state is None else self._fresh(random_state)
-        found = partition.estimated(graph, method, starts, runs, steps, rng)
+        with showing("Computing log Z", self.verbose):
+            found = partition.estimated(graph, method, starts, runs, steps, rng)
         return found._replace(value=found.value + self._offset())
 
     @reads

@@ -7,8 +7,8 @@ rows. That carries over from a part of the rows to all, and from one algorithm t
 from dataclasses import replace
 
 import numpy as np
-from tqdm.auto import tqdm
 
+from .._progress import progress_bar
 from .._warnings import warn
 from . import schedule
 from .epoch import train_epoch
@@ -109,7 +109,7 @@ def _search(trials: _Trials, leans_low: bool) -> tuple[float, bool]:
     as good. Also tell whether pairs clearly gain anything."""
     independent, scores = trials.scores(), dict[int, np.ndarray]()
     highest = max(1, int(np.log(trials.plan.n_effective / FIRST_PRECISION) / np.log(FACTOR)))
-    bar = tqdm(desc="Weight decay", unit=" trials", disable=not trials.plan.arguments.verbose)
+    bar = progress_bar("Weight decay", trials.plan.arguments.verbose, unit=" trials")
 
     def score(level: int) -> float:
         if level not in scores:

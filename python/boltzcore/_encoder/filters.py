@@ -8,10 +8,10 @@ from sklearn.cluster import KMeans, kmeans_plusplus
 from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 from threadpoolctl import threadpool_limits
-from tqdm.auto import tqdm
 
 from .._data.images import Images
 from .._memory import check_memory
+from .._progress import progress_bar
 from .background import patch_energy, read_pixels
 
 N_PATCHES = 100_000
@@ -28,7 +28,7 @@ def learn_filters(
     check_memory(12 * N_PATCHES * math.prod(shape), f"learning filters with window={window}")
     rng = np.random.default_rng(seed)
     batch_size = math.ceil(BATCH_PIXELS / math.prod(images.shape))
-    with tqdm(desc="Learning filters", total=3, unit="step", disable=not verbose) as progress:
+    with progress_bar("Learning filters", verbose, total=3, unit="step") as progress:
         batches = (
             read_pixels(images, b, subtract_border) for b in gen_batches(len(images), batch_size)
         )

@@ -9,7 +9,6 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
-from tqdm.auto import tqdm
 
 from .. import _core
 from .._checks import check_choice, check_flag, check_int, check_real
@@ -17,6 +16,7 @@ from .._data.images import check_images, with_channels
 from .._data.matrix import MatrixLike, check_matrix, view
 from .._guard import changes, reads
 from .._memory import check_memory
+from .._progress import progress_bar
 from .._runtime import Seed, resolve_seed, resolve_threads
 from .._storage.saving import Saveable, loadable
 from .._storage.state import State
@@ -154,7 +154,7 @@ class WhatWhereEncoder(Saveable, TransformerMixin, BaseEstimator):
 
     @reads
     def transform(self, X: MatrixLike) -> sp.csr_array:
-        """Codes of images of shape (n, *image_shape_), or of the same as flat rows.
+        """Codes of images of shape ``(n, *image_shape_)``, or of the same as flat rows.
 
         Returns a float32 CSR array of ones, of shape (n, grid * grid * n_filters). Column
         ``(row * grid + col) * n_filters + f`` is filter ``f`` in that cell of the grid.
@@ -187,7 +187,7 @@ class WhatWhereEncoder(Saveable, TransformerMixin, BaseEstimator):
 
     @reads
     def inverse_transform(self, X: MatrixLike) -> np.ndarray:
-        """Draw codes of shape (n, grid * grid * n_filters) as float32 images (n, *image_shape_).
+        """Draw rows of codes as float32 images of shape ``(n, *image_shape_)``.
 
         Each bit stamps its filter at its cell's centre, and overlaps are averaged. Probabilities
         weigh their stamps. A code holds no position or size, so the drawing fills the frame. Its
@@ -276,7 +276,7 @@ class WhatWhereEncoder(Saveable, TransformerMixin, BaseEstimator):
 
     def _batches(self, task: str, n: int, cost: int, n_threads: int) -> Iterator[slice]:
         """Slices short enough for Ctrl-C and the progress bar, at `cost` products a row."""
-        with tqdm(desc=task, total=n, unit="image", disable=not self.verbose) as progress:
+        with progress_bar(task, self.verbose, total=n, unit="image") as progress:
             for batch in gen_batches(n, n_threads * math.ceil(1e9 / cost)):
                 yield batch
                 progress.update(batch.stop - batch.start)

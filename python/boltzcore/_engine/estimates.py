@@ -16,6 +16,8 @@ ADVICE = "Raise n_temperatures, and look for a false mode with diagnose."
 
 
 class LogPartition(NamedTuple):
+    """log Z and its standard error, which is 0 if the sum was exact."""
+
     value: float
     stderr: float
 

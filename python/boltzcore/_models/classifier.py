@@ -14,6 +14,7 @@ from .._diagnosis.report import Diagnosis
 from .._engine import holes, inference, sampling
 from .._engine.rows import Rows
 from .._guard import changes, reads
+from .._progress import showing
 from .._runtime import Seed
 from .._storage.model_file import FilePath
 from .._storage.saving import loadable
@@ -179,9 +180,10 @@ class RBMClassifier(ClassifierMixin, Estimator):
                 raise ValueError(f"y must be one label or {n_samples} of them, got {len(classes)}")
             classes = np.resize(classes, n_samples)
         seed = self._streams.fresh(random_state)
-        return as_samples(
-            self, drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads, classes)
-        )
+        with showing("Sampling", self.verbose):
+            return as_samples(
+                self, drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads, classes)
+            )
 
     @reads
     def diagnose(
@@ -194,7 +196,8 @@ class RBMClassifier(ClassifierMixin, Estimator):
     ) -> Diagnosis:
         """As `BernoulliRBM.diagnose`, for samples of any class."""
         rows, seed = whole_rows(self, X), self._streams.fresh(random_state)
-        return diagnose([rbm_of(self)], rows, n_samples, n_sweeps, seed, self._threads)
+        with showing("Checking", self.verbose):
+            return diagnose([rbm_of(self)], rows, n_samples, n_sweeps, seed, self._threads)
 
     @property
     def _n_features_out(self) -> int:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 from sklearn.base import clone
-from tqdm.auto import trange
 
+from .._progress import progress_bar
 from .._runtime import resolve_seed
 from .fitted import rbm_of
 from .orders import ByRelevance, click_rows
@@ -105,7 +105,8 @@ class _HeldOut:
         fit = planned(rbm, self.kept)
         fit.begin()
         (stage,) = fit.stages()
-        for epoch in trange(stage.n_epochs, desc="trial", unit=" epochs", disable=not rbm.verbose):
+        epochs = range(stage.n_epochs)
+        for epoch in progress_bar("Trial", rbm.verbose, iterable=epochs, unit=" epochs"):
             stage.train(epoch)
         users = np.flatnonzero(np.diff(self.held.indptr))
         order = ByRelevance(rbm_of(rbm).network, self.kept, np.ones(1))

@@ -17,6 +17,7 @@ from .._diagnosis.report import Diagnosis
 from .._engine import inference, sampling
 from .._engine.rows import Rows, stacked
 from .._guard import changes, reads
+from .._progress import showing
 from .._runtime import Seed
 from .._storage.model_file import FilePath
 from .._storage.saving import loadable
@@ -76,7 +77,8 @@ class DeepNet(Estimator):
         """As `BernoulliRBM.diagnose`, for the samples of the whole net."""
         rows, seed = replace(self._rows_at_top(X), below=()), self._streams.fresh(random_state)
         layers, descend = list(map(rbm_of, self.layers_)), partial(self._descend, seed=seed)
-        return diagnose(layers, rows, n_samples, n_sweeps, seed, self._threads, descend)
+        with showing("Checking", self.verbose):
+            return diagnose(layers, rows, n_samples, n_sweeps, seed, self._threads, descend)
 
     @property
     def _n_features_out(self) -> int:
@@ -121,7 +123,8 @@ class DeepNet(Estimator):
         check_is_fitted(self)
         sampling.check_n_samples(n_samples, self.n_features_in_)
         seed = self._streams.fresh(random_state)
-        return self._descend(draw_top(seed), seed)
+        with showing("Sampling", self.verbose):
+            return self._descend(draw_top(seed), seed)
 
     def _descend(self, top: np.ndarray, seed: int) -> np.ndarray:
         tuning = self._progress.fine_tuning
@@ -160,6 +163,12 @@ class DBN(DeepNet):
     layers_ : list of BernoulliRBM
     n_iter_ : int
         The epochs of all the layers.
+
+    Examples
+    --------
+    >>> net = DBN((4, 2), n_iter=5, random_state=0).fit([[0, 0, 1], [1, 1, 0]])
+    >>> net.transform([[0, 0, 1]]).shape, net.sample(5).shape
+    ((1, 2), (5, 3))
     """
 
     @changes
@@ -214,6 +223,12 @@ class DBNClassifier(ClassifierMixin, DeepNet):
         Its epochs.
     class_weight, unlabeled
         As in `RBMClassifier`. Every layer learns from the unlabelled rows.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0, 1], [1, 1, 0]] * 10, ["odd", "even"] * 10
+    >>> DBNClassifier((8, 8), random_state=0).fit(X, y).predict([[1, 1, 0]]).tolist()
+    ['even']
     """
 
     hidden_layer_sizes: Sequence[int] = (500, 2000)

@@ -73,7 +73,7 @@ class BernoulliRBM(RBM):
         All usable cores by default. Results do not depend on it.
     random_state : int, RandomState, Generator or None
     verbose : int
-        1 shows a progress bar.
+        1 shows progress bars.
 
     Attributes
     ----------
@@ -121,6 +121,13 @@ class GaussianRBM(RBM):
     Attributes
     ----------
     variance_ : float32 array of shape (n_features,)
+
+    Examples
+    --------
+    >>> heights = np.random.default_rng(0).normal([170, 1.7], [10, 0.1], (200, 2))
+    >>> rbm = GaussianRBM(4, n_iter=20, random_state=0).fit(heights)
+    >>> bool(160 < rbm.sample(20)[:, 0].mean() < 180)
+    True
     """
 
     _: KW_ONLY
@@ -176,6 +183,13 @@ class SoftmaxRBM(RBM):
     ----------
     group_sizes : int or sequence of int
         The size of every group, or of each. Required.
+
+    Examples
+    --------
+    >>> answers = [[1, 0, 0, 1, 0], [0, 0, 1, 0, 1], [0, 1, 0, 0, 0]]  # the last lacks a group
+    >>> rbm = SoftmaxRBM(2, group_sizes=[3, 2], n_iter=5, random_state=0).fit(answers)
+    >>> rbm.sample(2).sum(axis=1).tolist()
+    [2.0, 2.0]
     """
 
     _: KW_ONLY

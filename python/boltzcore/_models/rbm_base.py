@@ -19,6 +19,7 @@ from .._engine.parameters import VISIBLE_BIAS, WEIGHTS, check_parameters
 from .._engine.rows import Rows
 from .._engine.units import check_finite, hidden
 from .._guard import changes, reads
+from .._progress import showing
 from .._runtime import Seed
 from .._storage.model_file import FilePath
 from .._storage.state import is_fitted
@@ -200,19 +201,18 @@ class RBM(Estimator):
         """
         network, n_sweeps = self._network, check_int("n_sweeps", n_sweeps)
         n_samples = sampling.check_n_samples(n_samples, network.n_features)
-        if initial is None:
-            seed = self._streams.fresh(random_state)
-            return as_samples(
-                self, drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads)
-            )
-        rows = rows_for(self, _as_rows(initial)[0], "initial")
-        if len(rows) not in (1, n_samples):
+        rows = None if initial is None else rows_for(self, _as_rows(initial)[0], "initial")
+        if rows is not None and len(rows) not in (1, n_samples):
             raise ValueError(f"initial must have 1 or {n_samples} rows, got {len(rows)}")
-        if len(rows) == 1:
-            rows = rows.subset(np.zeros(n_samples, int)).gathered(self._threads)
-        return as_samples(
-            self, sampling.as_data(network, self._sweep(rows, n_sweeps, random_state))
-        )
+        with showing("Sampling", self.verbose):
+            if rows is None:
+                seed = self._streams.fresh(random_state)
+                samples = drawing.draw(rbm_of(self), n_samples, n_sweeps, seed, self._threads)
+            else:
+                if len(rows) == 1:
+                    rows = rows.subset(np.zeros(n_samples, int)).gathered(self._threads)
+                samples = sampling.as_data(network, self._sweep(rows, n_sweeps, random_state))
+        return as_samples(self, samples)
 
     @reads
     def diagnose(
@@ -229,7 +229,8 @@ class RBM(Estimator):
         as in `sample`.
         """
         rows, seed = whole_rows(self, X), self._streams.fresh(random_state)
-        return diagnose([rbm_of(self)], rows, n_samples, n_sweeps, seed, self._threads)
+        with showing("Checking", self.verbose):
+            return diagnose([rbm_of(self)], rows, n_samples, n_sweeps, seed, self._threads)
 
     @reads
     def impute(
@@ -308,7 +309,8 @@ class RBM(Estimator):
         runs, steps = check_int("n_runs", n_runs, 2), check_int("n_temperatures", n_temperatures, 2)
         seed, training = self._streams.fresh(random_state), rbm_of(self).training
         typical = Rows.of(training.pool.members) if training and training.pool else None
-        return log_partition(network, method, rows, runs, steps, seed, self._threads, typical)
+        with showing("Computing log Z", self.verbose):
+            return log_partition(network, method, rows, runs, steps, seed, self._threads, typical)
 
     @reads
     def log_likelihood(

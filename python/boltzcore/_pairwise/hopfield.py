@@ -7,12 +7,12 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
 
 from .._checks import check_choice, check_flag, check_int, check_real
 from .._data.matrix import MatrixLike
 from .._guard import changes, reads
 from .._memory import check_memory
+from .._progress import progress_bar
 from .._runtime import Seed
 from .._storage.saving import Saveable, loadable
 from .._warnings import warn
@@ -149,7 +149,7 @@ class HopfieldNetwork(Saveable, BaseEstimator):
 
         n = self.n_features_in_
         batches = []
-        with tqdm(desc="Recalling", total=len(spins), unit="cue", disable=not self.verbose) as bar:
+        with progress_bar("Recalling", self.verbose, total=len(spins), unit="cue") as bar:
             for batch in gen_batches(len(spins), _CUES_PER_CALL):
                 records = advance(
                     self.weights_,

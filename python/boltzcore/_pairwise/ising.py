@@ -11,6 +11,7 @@ from .._checks import check_choice, check_int, check_real
 from .._data.matrix import MatrixLike
 from .._engine.estimates import LogPartition
 from .._memory import check_memory
+from .._progress import showing
 from .._runtime import Seed
 from .._storage.saving import Saveable, loadable
 from .averages import log_partition_of, samples_of, simulation_of, warn_unless_converged
@@ -28,6 +29,9 @@ from .search import minimize
 @loadable
 class IsingModel(Saveable):
     """Spins of -1 and +1 with the energy ``-s'Js/2 - h's``.
+
+    The methods that sample or search take `n_threads` (all usable cores by default),
+    `random_state`, and `verbose`, with which 1 shows a progress bar.
 
     Parameters
     ----------
@@ -148,6 +152,7 @@ class IsingModel(Saveable):
         initial: MatrixLike = None,
         n_threads: int | None = None,
         random_state: Seed = None,
+        verbose: int = 0,
     ) -> np.ndarray:
         """Samples of the Boltzmann distribution, as int8 of shape (n_samples, n_spins).
 
@@ -178,14 +183,18 @@ class IsingModel(Saveable):
         problem, rng = self._problem(n_threads), generator(random_state)
         if temperature > 0 and all(x is None for x in (n_sweeps, dynamics, order, initial)):
             request = Request(problem, self._positive(temperature), rng, wants_precision=False)
-            found = equilibrate(request)
-            advice = "Use the states of simulate, with a large n_sweeps, or a higher temperature."
-            warn_unless_converged(found, "the samples", advice)
-            return samples_of(found, n_samples, rng)
+            with showing("Sampling", verbose):
+                found = equilibrate(request)
+                advice = (
+                    "Use the states of simulate, with a large n_sweeps, or a higher temperature."
+                )
+                warn_unless_converged(found, "the samples", advice)
+                return samples_of(found, n_samples, rng)
         n_sweeps = check_int("n_sweeps", 1000 if n_sweeps is None else n_sweeps, 0, MAX_SWEEPS)
         dynamics, order = _check_rule(dynamics, order)
         spins = self._start(initial, "n_samples", n_samples, rng)
-        problem.advance(spins, temperature, n_sweeps, dynamics=dynamics, order=order, rng=rng)
+        with showing("Sampling", verbose):
+            problem.advance(spins, temperature, n_sweeps, dynamics=dynamics, order=order, rng=rng)
         return spins
 
     def simulate(
@@ -197,6 +206,7 @@ class IsingModel(Saveable):
         n_sweeps: int | None = None,
         n_threads: int | None = None,
         random_state: Seed = None,
+        verbose: int = 0,
     ) -> Simulation:
         """Run to equilibrium at one temperature or several, and measure averages with errors.
 
@@ -228,7 +238,8 @@ class IsingModel(Saveable):
             raise ValueError(f"n_chains must be a multiple of 4, got {n_chains}")
         lengths, rng = _lengths(n_sweeps), generator(random_state)
         request = Request(self._problem(n_threads), distinct, rng, int(n_chains), lengths)
-        found = equilibrate(request, method)
+        with showing("Simulating", verbose):
+            found = equilibrate(request, method)
         advice = f"Set n_sweeps above {found.n_steps}"
         advice += "." if method in ("auto", "tempering") else ", or use method='auto'."
         warn_unless_converged(found, "the averages and their errors", advice)
@@ -246,6 +257,7 @@ class IsingModel(Saveable):
         initial: MatrixLike = None,
         n_threads: int | None = None,
         random_state: Seed = None,
+        verbose: int = 0,
     ) -> ThermalAverages:
         """`energy`, `magnetization`, `heat_capacity` and `susceptibility` per spin.
 
@@ -275,12 +287,13 @@ class IsingModel(Saveable):
             )
         problem, rng = self._problem(n_threads), generator(random_state)
         request = Request(problem, temperatures, rng, max(8, n_chains + -n_chains % 4), lengths)
-        if is_plain:
-            initial = np.where(self.field < 0, -1, 1) if initial is None else initial
-            spins = self._start(initial, "n_chains", n_chains, rng)
-            found = follow_dynamics(request, spins, *_check_rule(dynamics, order))
-        else:
-            found = equilibrate(request)
+        with showing("Simulating", verbose):
+            if is_plain:
+                initial = np.where(self.field < 0, -1, 1) if initial is None else initial
+                spins = self._start(initial, "n_chains", n_chains, rng)
+                found = follow_dynamics(request, spins, *_check_rule(dynamics, order))
+            else:
+                found = equilibrate(request)
         advice = f"Set n_sweeps and n_burn_in above {found.n_steps}"
         advice += ", or leave out dynamics, order and initial." if is_plain else "."
         warn_unless_converged(found, "the averages and their errors", advice)
@@ -295,6 +308,7 @@ class IsingModel(Saveable):
         n_sweeps: int | None = None,
         n_threads: int | None = None,
         random_state: Seed = None,
+        verbose: int = 0,
     ) -> LogPartition:
         """``log Z``, where Z is the sum of ``exp(-energy / temperature)`` over all states.
 
@@ -314,7 +328,8 @@ class IsingModel(Saveable):
             energies = problem.energies(all_states(self.n_spins))
             return LogPartition(float(logsumexp(-energies / temperature)), 0.0)
         request = Request(problem, np.array([temperature, np.inf]), rng, lengths=lengths)
-        found = equilibrate_ladder(request)
+        with showing("Computing log Z", verbose):
+            found = equilibrate_ladder(request)
         warn_unless_converged(found, "log Z and its error", f"Set n_sweeps above {found.n_steps}.")
         return log_partition_of(found)
 
@@ -328,6 +343,7 @@ class IsingModel(Saveable):
         initial: MatrixLike = None,
         n_threads: int | None = None,
         random_state: Seed = None,
+        verbose: int = 0,
     ) -> Annealed:
         """Simulated annealing by Metropolis sweeps.
 
@@ -360,11 +376,19 @@ class IsingModel(Saveable):
         rng = generator(random_state)
         spins = self._start(initial, "n_reads", n_reads, rng)
         n_sweeps = n_sweeps and max(n_sweeps, len(schedule))
-        problem.advance(spins, schedule, n_sweeps, seconds=seconds_left(time_limit, began), rng=rng)
+        with showing("Annealing", verbose):
+            problem.advance(
+                spins, schedule, n_sweeps, seconds=seconds_left(time_limit, began), rng=rng
+            )
         return problem.ranked(spins)
 
     def minimize(
-        self, time_limit: float = 1.0, *, n_threads: int | None = None, random_state: Seed = None
+        self,
+        time_limit: float = 1.0,
+        *,
+        n_threads: int | None = None,
+        random_state: Seed = None,
+        verbose: int = 0,
     ) -> Annealed:
         """The lowest states that can be found in `time_limit` seconds.
 
@@ -383,7 +407,8 @@ class IsingModel(Saveable):
         -128.0
         """
         deadline = time.perf_counter() + check_real("time_limit", time_limit, above=0)
-        return minimize(self._problem(n_threads), deadline, generator(random_state))
+        with showing("Minimizing", verbose, time_limit):
+            return minimize(self._problem(n_threads), deadline, generator(random_state))
 
     def _problem(self, n_threads: int | None) -> Problem:
         checked = IsingModel(self.couplings, self.field)  # either may have been edited

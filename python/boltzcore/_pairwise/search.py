@@ -6,6 +6,7 @@ from time import perf_counter
 
 import numpy as np
 
+from .._progress import report
 from .blocks import Blocks
 from .elimination import Elimination
 from .engine import MOST_ENUMERATED, all_states, draw_seed, random_spins
@@ -108,6 +109,7 @@ class _Search:
             overrun = max(overrun / 2, perf_counter() - began - seconds)
             gains[k] = gains[k] / 2 + gain
             gains *= 0.9
+            report(1 - left / span)
         return population.states
 
     def annealed(self, problem: Problem, seconds: float) -> np.ndarray:

@@ -7,13 +7,13 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
-from tqdm.auto import tqdm
 
 from .. import _core
 from .._checks import check_int, check_real
 from .._data.matrix import MatrixLike, view
 from .._guard import changes, reads
 from .._memory import check_memory
+from .._progress import progress_bar
 from .._runtime import Seed, resolve_threads
 from .._storage.saving import Saveable, loadable
 from .._warnings import warn
@@ -153,7 +153,7 @@ class WillshawMemory(Saveable, BaseEstimator):
         return self
 
     def _batches(self, task: str, n_rows: int) -> Iterator[tuple[int, int]]:
-        with tqdm(desc=task, total=n_rows, unit="row", disable=not self.verbose) as bar:
+        with progress_bar(task, self.verbose, total=n_rows, unit="row") as bar:
             for begin in range(0, n_rows, _ROWS_PER_CALL):
                 end = min(n_rows, begin + _ROWS_PER_CALL)
                 yield begin, end

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from tqdm.auto import tqdm
 
 from .._diagnosis.report import Figure, overfitted, unstable
 from .._engine import holes, inference
 from .._engine.rows import Rows
+from .._progress import progress_bar
 from .._warnings import warn
 from . import auto, scores
 from .epoch import train_epoch
@@ -139,11 +139,13 @@ class ProgressBar(Watcher):
         n_rows: int,
         figures: Callable[[], dict[str, float]] = dict,
     ) -> None:
-        self.progress, self.n_rows, self.figures = progress, n_rows, figures
-        self.options = {"desc": name, "total": n_epochs * n_rows, "unit": " rows"}
+        self.name, self.progress, self.n_rows, self.figures = name, progress, n_rows, figures
+        self.options = {"total": n_epochs * n_rows, "unit": " rows", "unit_scale": True}
 
     def __enter__(self) -> None:
-        self.bar = tqdm(initial=self.progress.n_iter * self.n_rows, unit_scale=True, **self.options)
+        self.bar = progress_bar(
+            self.name, True, initial=self.progress.n_iter * self.n_rows, **self.options
+        )
 
     def after_epoch(self, epoch: int) -> None:
         self.bar.set_postfix(epoch=self.progress.n_iter, **self.figures(), refresh=False)

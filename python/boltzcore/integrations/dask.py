@@ -1,4 +1,4 @@
-"""Training over a Dask array. Needs ``pip install boltzcore[dask]``."""
+"""Training over a Dask array. Needs the extra ``dask``."""
 
 from contextlib import closing
 from dataclasses import replace

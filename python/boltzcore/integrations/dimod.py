@@ -1,4 +1,4 @@
-"""Annealing and ground states as `dimod` samplers. Needs ``pip install boltzcore[dimod]``."""
+"""Annealing and ground states as `dimod` samplers. Needs the extra ``dimod``."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -17,6 +17,7 @@ from .._pairwise.problem import Problem
 from .._pairwise.qubo import lost_term
 from .._pairwise.schedules import MAX_LEVELS, default_schedule
 from .._pairwise.search import minimize
+from .._progress import showing
 from .._warnings import warn
 
 __all__ = ["GroundStateSampler", "SimulatedAnnealingSampler"]
@@ -54,6 +55,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
             "proposal_acceptance_criteria": [],
             "time_limit": [],
             "n_threads": [],
+            "verbose": [],
         }
         self.properties = {"beta_schedule_options": _SCHEDULE_TYPES}
 
@@ -75,6 +77,7 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
         *,
         time_limit: float | None = None,
         n_threads: int | None = None,
+        verbose: int = 0,
         **kwargs: Any,
     ) -> dimod.SampleSet:
         """Anneal a spin or binary model, and return one sample for each read.
@@ -101,6 +104,8 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
             Stretches or squeezes the schedule, so that all reads together take this many seconds.
         n_threads : int, optional
             All usable cores by default. The samples do not depend on it.
+        verbose : int
+            1 shows a progress bar.
         """
         began = time.perf_counter()
         self.remove_unknown_kwargs(**kwargs)
@@ -135,23 +140,24 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
 
         prepared = time.perf_counter()
         size = _READS_PER_BATCH if interrupt_function else len(spins)
-        for first in range(0, len(spins), size):
-            batch = spins[first : first + size]
-            if terms.labels:
-                terms.problem.advance(
-                    batch,
-                    temperatures,
-                    n_sweeps,
-                    dynamics=dynamics,
-                    order="random" if randomize_order else "sequential",
-                    seconds=seconds_left(time_limit, began) * len(batch) / (len(spins) - first),
-                    rng=rng,
-                )
-            if interrupt_function:
-                last = next((k for k in range(len(batch)) if interrupt_function()), None)
-                if last is not None:
-                    spins = spins[: first + last + 1]
-                    break
+        with showing("Annealing", verbose):
+            for first in range(0, len(spins), size):
+                batch = spins[first : first + size]
+                if terms.labels:
+                    terms.problem.advance(
+                        batch,
+                        temperatures,
+                        n_sweeps,
+                        dynamics=dynamics,
+                        order="random" if randomize_order else "sequential",
+                        seconds=seconds_left(time_limit, began) * len(batch) / (len(spins) - first),
+                        rng=rng,
+                    )
+                if interrupt_function:
+                    last = next((k for k in range(len(batch)) if interrupt_function()), None)
+                    if last is not None:
+                        spins = spins[: first + last + 1]
+                        break
         sampled = time.perf_counter()
 
         if beta_range is None and beta_schedule is None:
@@ -180,7 +186,7 @@ class GroundStateSampler(dimod.Sampler):
     properties: Any = None
 
     def __init__(self) -> None:
-        self.parameters = {"time_limit": [], "seed": [], "n_threads": []}
+        self.parameters = {"time_limit": [], "seed": [], "n_threads": [], "verbose": []}
         self.properties = {}
 
     def sample(
@@ -190,6 +196,7 @@ class GroundStateSampler(dimod.Sampler):
         *,
         seed: int | None = None,
         n_threads: int | None = None,
+        verbose: int = 0,
         **kwargs: Any,
     ) -> dimod.SampleSet:
         """Up to 16 distinct local minima of a spin or binary model, lowest first.
@@ -200,11 +207,14 @@ class GroundStateSampler(dimod.Sampler):
             In seconds. Results vary with the speed of the machine, even with a `seed`.
         n_threads : int, optional
             All usable cores by default.
+        verbose : int
+            1 shows a progress bar.
         """
         deadline = time.perf_counter() + check_real("time_limit", time_limit, above=0)
         self.remove_unknown_kwargs(**kwargs)
         terms = _Terms(bqm, None, n_threads)
-        states = minimize(terms.problem, deadline, _generator(seed)).states
+        with showing("Minimizing", verbose, time_limit):
+            states = minimize(terms.problem, deadline, _generator(seed)).states
         return terms.sample_set(states if terms.labels else states[:1, :0])
 
 
