@@ -13,3 +13,10 @@ new_venv() {
   source "$2/bin/activate"
   pip install "pip>=25.1"  # reads dependency groups
 }
+
+# Runs the README's first command in an empty folder, with no data sets.
+run_elsewhere() (
+  folder=$(mktemp -d)
+  trap 'rm -rf "$folder"' EXIT
+  cd "$folder" && env -u BOLTZCORE_DATA python -m boltzcore
+)

@@ -17,15 +17,32 @@ jobs:
       - uses: actions/checkout@v4
       - run: bash .ci/run
 
-  oldest-dependencies:
+  compilers:
+    strategy:
+      matrix:
+        include:
+          - { os: ubuntu-22.04, compiler: g++-11 }
+          - { os: ubuntu-24.04, compiler: clang++-18 }
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: bash .ci/compiler ${{ matrix.compiler }}
+
+  dependencies:
+    strategy:
+      matrix:
+        include:
+          - { python: "3.10", age: oldest }
+          - { python: "3.15", age: newest }
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.10"
-      - run: bash .ci/wheel python oldest
+          python-version: ${{ matrix.python }}
+      - run: bash .ci/wheel python ${{ matrix.age }}
       - uses: actions/upload-artifact@v4
+        if: matrix.age == 'oldest'
         with:
           name: sdist
           path: build/ci/wheel-oldest/dist/*.tar.gz
