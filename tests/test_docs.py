@@ -4,15 +4,14 @@ import doctest
 import importlib
 import pkgutil
 import re
-from pathlib import Path
 
 import pytest
 
 import boltzcore as bc
+import every_model as every
+from write_pictures import BLOCK, EXAMPLES, ROOT, run_page
 
-ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"^```python\n(.*?)^```$", re.M | re.S)
-PAGES = [p for p in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if BLOCK.search(p.read_text())]
+PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 MODULES = [
     module.name
     for module in pkgutil.walk_packages(bc.__path__, "boltzcore.")
@@ -25,19 +24,33 @@ def as_a_new_user(tmp_path, monkeypatch):
     """An empty folder, no data sets and no display."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BOLTZCORE_DATA", str(tmp_path))
-    monkeypatch.setattr("pooch.retrieve", lambda url, *_, **__: pytest.fail(f"downloads {url}"))
+    monkeypatch.setattr("pooch.Pooch.fetch", lambda _, name, **__: pytest.fail(f"downloads {name}"))
     pyplot = pytest.importorskip("matplotlib.pyplot")
     pyplot.switch_backend("agg")
     yield
     pyplot.close("all")
 
 
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
-def test_a_pages_blocks_run_in_order(page):
-    text, namespace = page.read_text(), {"__name__": "__main__"}
-    for block in BLOCK.finditer(text):
-        lines_above = "\n" * text.count("\n", 0, block.start(1))  # for tracebacks
-        exec(compile(lines_above + block[1], page, "exec"), namespace)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if BLOCK.search(page.read_text())],
+    ids=lambda page: str(page.relative_to(ROOT)),
+)
+def test_a_pages_blocks_run_in_order_and_draw_its_pictures(page, tmp_path):
+    run_page(page)
+    if page in EXAMPLES:
+        shown = set(re.findall(r"\]\(([\w-]+\.png)\)", page.read_text()))
+        assert shown and shown == {path.name for path in tmp_path.glob("*.png")}
+
+
+def test_every_model_has_an_example_in_its_docstring():
+    assert not [name for name, x in every.public_models().items() if ">>>" not in x.__doc__]
+
+
+def test_the_reference_lists_every_public_name():
+    listed = set(re.findall(r":: (boltzcore\S+)", (ROOT / "docs" / "reference.md").read_text()))
+    modules = {name for name in MODULES if "._" not in name} - {"boltzcore.integrations"}
+    assert listed == modules | {f"boltzcore.{name}" for name in bc.__all__}
 
 
 def test_docstring_examples_give_what_they_show():
@@ -47,7 +60,7 @@ def test_docstring_examples_give_what_they_show():
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in PAGES:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
         for target in re.findall(r"\]\((?!\w+:)([^)#]+)[^)]*\)", prose):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
