@@ -56,10 +56,10 @@ def fit_sklearn(X, n_hidden, batch_size):
     return parameters(rbm.set_params(random_state=0).fit(X))
 
 
-def fit_torch(X, n_hidden, batch_size):
+def fit_torch(X, n_hidden, batch_size, device="cpu"):
     from bench import _torch_rbm  # in its own process alone
 
-    return _torch_rbm.fit(X, n_hidden, batch_size, N_EPOCHS)
+    return _torch_rbm.fit(X, n_hidden, batch_size, N_EPOCHS, device=device)
 
 
 SIDES = {  # the fit, and the form of input that it gets
@@ -70,8 +70,11 @@ SIDES = {  # the fit, and the form of input that it gets
 }
 
 
+GPU = {"GPU": (partial(fit_torch, device="cuda"), dense)}
+
+
 def task(side, X, workload):
-    fit, convert = SIDES[side]
+    fit, convert = (SIDES | GPU)[side]
     return Task(partial(fit, convert(X), workload.n_hidden, workload.batch_size))
 
 
@@ -83,6 +86,17 @@ def speeds(name, n_rows, repeats):
     ours, torch, *sklearn = (N_EPOCHS * rows[s].shape[0] / timings[s].seconds for s in SIDES)
     rates = max(sklearn), torch, ours
     return name, *(f"{rate:,.0f}" for rate in rates), *(f"{ours / rate:.1f}" for rate in rates[:2])
+
+
+def beside_gpu(name, n_rows, repeats):
+    """Both sides get the same rows. The GPU's time includes their copy."""
+    workload = WORKLOADS[name]
+    X = load(workload.data).X[:n_rows]
+    sides = {side: partial(task, side, X, workload) for side in ("boltzcore", *GPU)}
+    ours, gpu = (
+        N_EPOCHS * X.shape[0] / x.seconds for x in compare(sides, repeats=repeats).values()
+    )
+    return name, f"{ours:,.0f}", f"{gpu:,.0f}", f"{gpu / ours:.1f}"
 
 
 def qualities(name, n_rows):
@@ -104,13 +118,16 @@ def main():
     parser.add_argument("workloads", nargs="*", default=WORKLOADS, help=", ".join(WORKLOADS))
     parser.add_argument("--rows", type=int, help="training rows, in place of the workload's own")
     parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--only", choices=["speed", "quality"])
+    parser.add_argument("--only", choices=["speed", "quality", "gpu"])
     arguments = parser.parse_args()
     names, sides = arguments.workloads, ("scikit-learn", "PyTorch", "boltzcore")
-    if arguments.only != "quality":
+    if arguments.only == "gpu":
+        rows = (beside_gpu(name, arguments.rows, arguments.repeats) for name in names)
+        print(table(("Rows a second", "boltzcore", "PyTorch on a GPU", "GPU's lead"), rows))
+    if arguments.only in (None, "speed"):
         rows = (speeds(name, arguments.rows, arguments.repeats) for name in names)
         print(table(("Rows a second", *sides, "To scikit-learn", "To PyTorch"), rows), end="\n\n")
-    if arguments.only != "speed":
+    if arguments.only in (None, "quality"):
         rows = (qualities(name, arguments.rows) for name in names)
         print(table(("Pseudo-likelihood", "Rows", *sides), rows))
 

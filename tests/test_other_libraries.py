@@ -70,6 +70,24 @@ print(work())
     assert python(code, runtime) == [work()]
 
 
+def test_the_interpreter_may_exit_while_a_daemon_thread_is_in_the_core():
+    code = """
+import threading, time
+import boltzcore as bc
+
+class SlowExit:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.5)  # so the thread asks for the GIL while the interpreter is ending
+
+glass, keeper = bc.IsingModel.spin_glass((8, 8)), threading.local()
+keeper.value = SlowExit()
+threading.Thread(target=glass.anneal, kwargs={"n_sweeps": 10**12}, daemon=True).start()
+time.sleep(0.5)
+print("done")
+"""
+    assert python(code) == ["done"]
+
+
 @pytest.mark.parametrize("backend", ["loky", "threading"])
 def test_joblib_workers_fit_and_use_every_model(backend):
     models = [every.fitted(name) for name in every.NAMES]

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -23,6 +24,12 @@ def test_a_log_gets_a_line_whenever_the_time_has_doubled(monkeypatch, capsys):
     log = capsys.readouterr().err
     assert "\r" not in log and log.isascii()
     assert re.findall(r"(\d+)/3600", log) == [*(str(10 * 2**k) for k in range(9)), "3600"]
+
+
+@pytest.mark.parametrize("stream", [None, SimpleNamespace(write=len, flush=lambda: None)])
+def test_standard_error_may_be_absent_or_a_bare_writer(stream, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", stream)
+    assert bc.BernoulliRBM(2, n_iter=3, verbose=1).fit(every.X).sample(1).shape == (1, 16)
 
 
 def test_a_terminal_gets_a_bar_that_is_redrawn(monkeypatch, capsys):

@@ -1,10 +1,13 @@
-"""Saves each model of every_model.py that tests/fixtures/VERSION/ lacks, with its results:
+"""Saves each model of every_model.py that tests/fixtures/VERSION/ lacks, with its results,
+and an unfinished fit of each that takes a checkpoint in tests/fixtures/checkpoints/VERSION/:
 
     python tests/write_fixtures.py
 
 Files of a released version must never change: they stand for the files that users hold.
 """
 
+import contextlib
+import inspect
 import json
 from pathlib import Path
 
@@ -40,6 +43,19 @@ def _rounded(array):
     return array.tolist()
 
 
+def write_checkpoint(name, path):
+    """As a fit leaves it when it is killed after its first epoch."""
+
+    def kill(model, epoch):
+        raise KeyboardInterrupt
+
+    model = every.unfitted(name)
+    if "checkpoint" in inspect.signature(model.fit).parameters:
+        path.parent.mkdir(exist_ok=True)
+        with contextlib.suppress(KeyboardInterrupt):
+            model.fit(*every.data(model), checkpoint=path, callback=kill)
+
+
 def main():
     folder = FIXTURES / bc.__version__
     folder.mkdir(parents=True, exist_ok=True)
@@ -49,6 +65,8 @@ def main():
             model = every.fitted(name)
             path.with_suffix(".json").write_text(json.dumps(record(model)) + "\n")
             model.save(path)
+            if name != "ising":
+                write_checkpoint(name, FIXTURES / "checkpoints" / bc.__version__ / path.name)
             print(f"wrote {path}")
 
 

@@ -3,11 +3,13 @@
 
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <initializer_list>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/matrix.hpp"
@@ -51,20 +53,50 @@ Array<T> to_array(std::vector<T>&& values) {
   return Array<T>(py::ssize_t(owner->size()), owner->data(), base);
 }
 
+// Releases the GIL while it lives.
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  ~WithoutGil() {
+    if (state_) retake();
+  }
+
+  // If `body` throws, the GIL stays held.
+  void with_gil(auto body) {
+    retake();
+    body();
+    state_ = PyEval_SaveThread();
+  }
+
+ private:
+  // At its exit, Python ends a daemon thread here by unwinding it, which would abort the process.
+  void retake() {
+    try {
+      PyEval_RestoreThread(std::exchange(state_, nullptr));
+    } catch (...) {
+      for (;;) pause();
+    }
+  }
+
+  PyThreadState* state_;
+};
+
 // Runs kernel(context) with the GIL released. Polling the context answers Ctrl-C, and moves any
 // progress bar.
 template <class Kernel>
 auto run(int n_threads, Kernel&& kernel) {
   using Clock = std::chrono::steady_clock;
   require(n_threads >= 1, "n_threads must be at least 1");
-  const auto on_poll = [last = Clock::now()](double share_done) mutable {
+  WithoutGil released;
+  const auto on_poll = [&released, last = Clock::now()](double share_done) mutable {
     if (Clock::now() - last < std::chrono::milliseconds(100)) return;
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals()) throw py::error_already_set();
-    if (share_done > 0) py::module_::import("boltzcore._progress").attr("report")(share_done);
+    released.with_gil([&] {
+      if (PyErr_CheckSignals()) throw py::error_already_set();
+      if (share_done > 0) py::module_::import("boltzcore._progress").attr("report")(share_done);
+    });
     last = Clock::now();
   };
-  const py::gil_scoped_release no_gil;
   return kernel(Context{n_threads, on_poll});
 }
 

@@ -33,15 +33,17 @@ class _Lines(tqdm.tqdm):
 
 def progress_bar(task: str, verbose: Any, **options: Any) -> tqdm.tqdm:
     """`options` are tqdm's."""
-    is_watched = not verbose or sys.stderr.isatty() or "ipykernel" in sys.modules
-    return (tqdm.auto.tqdm if is_watched else _Lines)(desc=task, disable=not verbose, **options)
+    if not verbose or sys.stderr is None:
+        return tqdm.tqdm(disable=True, **options)
+    is_watched = getattr(sys.stderr, "isatty", bool)() or "ipykernel" in sys.modules
+    return (tqdm.auto.tqdm if is_watched else _Lines)(desc=task, **options)
 
 
 @contextmanager
 def showing(task: str, verbose: Any, seconds: float | None = None) -> Iterator[None]:
     """One bar for the runs of the core within. It starts again with each long run, since their
     number is seldom known, unless all of them together are to take `seconds`."""
-    if not verbose or _follower.get():
+    if not verbose or sys.stderr is None or _follower.get():
         yield
         return
     n_runs = 1

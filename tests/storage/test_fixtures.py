@@ -1,6 +1,8 @@
 """Files that earlier versions saved must open whole, give the same results and train on."""
 
+import hashlib
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -13,8 +15,33 @@ PATHS = sorted(FIXTURES.glob("*/*.safetensors"))
 each_file = pytest.mark.parametrize("path", PATHS, ids=lambda p: f"{p.parent.name}-{p.stem}")
 
 
-def test_every_model_has_a_fixture():
-    assert {path.stem for path in PATHS} >= set(every.NAMES), "run tests/write_fixtures.py"
+def test_every_model_has_a_fixture_of_this_version():
+    saved = {path.stem for path in PATHS if path.parent.name == bc.__version__}
+    assert saved >= set(every.NAMES), "run tests/write_fixtures.py"
+
+
+@pytest.mark.parametrize(
+    ("folder", "expected"),
+    [
+        ("1.0.0", "d2f2bffe1cee2d26f5db251f43e4e31dd78291fc2d811474235c9a3f1cc23ade"),
+        ("1.1.0", "DIGEST"),
+    ],
+)
+def test_the_released_files_are_untouched(folder, expected):
+    digest = hashlib.sha256()
+    for path in sorted((FIXTURES / folder).iterdir()):
+        digest.update(path.name.encode() + path.read_bytes())
+    assert digest.hexdigest() == expected
+
+
+@pytest.mark.filterwarnings("error:.*checkpoint")
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("checkpoints/1.1.0/*")), ids=lambda p: p.stem)
+def test_an_unfinished_fit_of_format_2_carries_on(path, tmp_path):
+    model, epochs = every.unfitted(path.stem), []
+    path = shutil.copy(path, tmp_path)
+    model.fit(*every.data(model), checkpoint=path, callback=lambda _, epoch: epochs.append(epoch))
+    assert epochs == list(range(1, len(epochs) + 1))
+    every.assert_identical(every.answers(bc.load(path)), every.answers(model))
 
 
 @each_file

@@ -20,7 +20,7 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis:
-    """How well a model matches some rows, as its ``diagnose`` found.
+    """How well a model matches some rows, as its ``diagnose`` found. Only that makes one.
 
     Attributes
     ----------

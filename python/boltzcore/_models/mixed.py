@@ -33,7 +33,7 @@ class MixedRBM(RBM):
 
     Every method sums over what is missing, and an unseen category counts as missing. The methods
     that return rows give a table like the fit's. The other arguments and the methods are those of
-    `GaussianRBM`.
+    `GaussianRBM`, but for `from_parameters`, since parameters do not tell the columns.
 
     Parameters
     ----------

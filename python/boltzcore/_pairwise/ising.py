@@ -22,7 +22,7 @@ from .lattice import flat_field, lattice_links
 from .problem import Problem
 from .qubo import ising_terms, objectives_of
 from .results import Annealed, Average, Simulation, ThermalAverages
-from .schedules import MAX_LEVELS, check_temperatures, resolve_schedule
+from .schedules import MAX_LEVELS, check_temperatures, resolve_schedule, seconds_left
 from .search import minimize
 
 
@@ -441,13 +441,6 @@ class IsingModel(Saveable):
             raise ValueError(f"initial must have 1 or {n_chains} rows, got {len(spins)}")
         check_memory(n_chains * self.n_spins, f"{name}={n_chains}, with {self.n_spins} spins,")
         return spins.repeat(n_chains // len(spins), axis=0)
-
-
-def seconds_left(time_limit: float | None, began: float) -> float:
-    """What remains of a limit set at `began`, and never 0, which stands for no limit."""
-    if time_limit is None:
-        return 0.0
-    return max(1e-9, began + check_real("time_limit", time_limit, above=0) - time.perf_counter())
 
 
 def _check_rule(dynamics: str | None, order: str | None) -> tuple[str, str]:

@@ -1,10 +1,11 @@
 """Annealing schedules that cover every scale of a problem."""
 
+import time
 from typing import Any
 
 import numpy as np
 
-from .._checks import check_choice
+from .._checks import check_choice, check_real
 from .inputs import check_finite, check_numbers
 from .problem import Problem
 
@@ -79,3 +80,10 @@ def check_temperatures(temperatures: Any) -> np.ndarray:
 def _positive(costs: np.ndarray) -> np.ndarray:
     costs = costs[costs > 0]
     return np.clip(costs, 1e-300, 1e300) if costs.size else np.ones(1)
+
+
+def seconds_left(time_limit: float | None, began: float) -> float:
+    """What remains of a limit set at `began`, and never 0, which stands for no limit."""
+    if time_limit is None:
+        return 0.0
+    return max(1e-9, began + check_real("time_limit", time_limit, above=0) - time.perf_counter())

@@ -2,14 +2,13 @@
 
 import gzip
 import io
-import os
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-FilePath = str | os.PathLike[str]
+from .._storage.model_file import FilePath as FilePath
 
 GZIP_ERRORS = EOFError, gzip.BadGzipFile, zlib.error
 NOT_UTF8 = "this is not UTF-8 text, but perhaps UTF-16, cp1252 or binary: save it as UTF-8"

@@ -17,7 +17,7 @@ from .._warnings import warn
 from ._files import FilePath, NumberedLines, open_lines
 
 _FILES = "ratings.csv", "ratings.dat", "u.data"  # of the releases
-_DELIMITERS = ",", ";", "\t", "::", None  # the last is any white space
+_DELIMITERS = ",", ";", "\t", "::"
 _HEADER = "user(id)?", "(movie|film|item)(id)?", "rating"
 _THOUSANDS = re.compile(r"\s*-?[1-9]\d{0,2}[.,]\d{3}\s*")
 _LEAST_TIMESTAMP = 1e8
@@ -51,7 +51,7 @@ def load_movielens(folder: FilePath) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class _Layout:
-    delimiter: str | None
+    delimiter: str | None  # or any white space
     n_fields: int = 0
     columns: tuple[int, ...] = (0, 1, 2)  # of the user, the film and the rating
     has_header: bool = False
@@ -80,13 +80,12 @@ class _Layout:
 
         for fields in self.split(watched()):
             start = None
-            if not "".join(fields).strip():
-                continue
-            if len(fields) != self.n_fields:  # a decimal comma, for one, would shift the columns
-                raise ValueError(f"it has {len(fields)} fields, and the first has {self.n_fields}")
-            yield fields
+            if "".join(fields).strip():
+                yield fields
 
     def parse(self, fields: list[str]) -> tuple[int, int, float]:
+        if len(fields) != self.n_fields:  # a decimal comma, for one, would shift the columns
+            raise ValueError(f"it has {len(fields)} fields, and the first has {self.n_fields}")
         user, film, rating = self.columns
         try:
             return _id(fields[user]), _id(fields[film]), _rating(fields[rating])
@@ -98,7 +97,7 @@ class _Layout:
 
     def holds_rating(self, line: str) -> bool:
         with suppress(ValueError):
-            return bool(self.parse(next(self.split([line]))))
+            return bool(self.parse(next(self.split([line]))[: self.n_fields]))
         return False
 
 
@@ -117,20 +116,25 @@ def _read_start(lines: NumberedLines, any_space: bool) -> tuple[_Layout, Iterabl
     """The layout in which the first line is a header or a rating, and the lines of ratings."""
     is_blank = re.compile(r'[\s,;"]*|\s*"?sep=.*\s*', re.IGNORECASE).fullmatch  # or Excel's hint
     first = next((line for line in lines if not is_blank(line)), "")
-    for delimiter in [None] if any_space else _DELIMITERS:
+    # Splitting at any space would close up an empty cell between tabs.
+    for delimiter in [None] if any_space else _DELIMITERS + (None,) * ("\t" not in first):
         fields = next(_Layout(delimiter).split([first]))
         layout = _Layout(delimiter, len(fields))
         if columns := _named_columns(fields):
-            return replace(layout, columns=columns, has_header=True), lines
-        if layout.holds_rating(first):
+            layout = replace(layout, columns=columns, has_header=True)
+            header = next(layout.records(lines, chain([first], lines)))
+            return replace(layout, n_fields=len(header)), lines
+        with suppress(ValueError):
+            layout.parse(fields)
             break
     return layout, chain([first], lines)
 
 
 def _named_columns(fields: list[str]) -> tuple[int, ...] | None:
     names = [re.sub(r"[\W_]", "", field).lower() for field in fields]
-    # "movieId" comes before "movie", which may then be the title.
-    order = sorted(range(len(names)), key=lambda k: not names[k].endswith("id"))
+    # MovieLens's own names come first, and "film_id" before "film", which may then be the title.
+    is_own = [field.strip().lower() in ("userid", "movieid", "rating") for field in fields]
+    order = sorted(range(len(names)), key=lambda k: (not is_own[k], not names[k].endswith("id")))
     found = [[k for k in order if re.fullmatch(name, names[k])] for name in _HEADER]
     return tuple(matches[0] for matches in found) if all(found) else None
 

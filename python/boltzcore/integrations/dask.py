@@ -24,7 +24,7 @@ from ._dask.cluster_fit import ClusterFit
 
 __all__ = ["fit"]
 
-N_FIRST_ROWS = 1000  # that show units what their data is like
+_N_FIRST_ROWS = 1000  # that show units what their data is like
 
 _Model = TypeVar("_Model", bound=RBM | RBMClassifier)
 
@@ -86,7 +86,7 @@ def fit(
         weights = None if weights is None else weights / unit
         first = 0 if weights is None else int(np.argmax(weights > 0))
         (first_rows,) = cluster.compute(
-            [delayed(shares.first_rows)(X[first : first + N_FIRST_ROWS])]
+            [delayed(shares.first_rows)(X[first : first + _N_FIRST_ROWS])]
         )
         units = units_to_train(estimator, first_rows, [], is_warm=is_warm)
         reading = shares.Reading(

@@ -12,10 +12,9 @@ import scipy.sparse as sp
 from .._checks import check_choice, check_int, check_real
 from .._pairwise.engine import MAX_SWEEPS, energies_of, random_spins
 from .._pairwise.inputs import check_finite, check_numbers, generator
-from .._pairwise.ising import seconds_left
 from .._pairwise.problem import Problem
 from .._pairwise.qubo import lost_term
-from .._pairwise.schedules import MAX_LEVELS, default_schedule
+from .._pairwise.schedules import MAX_LEVELS, default_schedule, seconds_left
 from .._pairwise.search import minimize
 from .._progress import showing
 from .._warnings import warn
