@@ -1,13 +1,16 @@
 """What the models score on their defaults, on public test sets."""
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn import neural_network
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import root_mean_squared_error
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 import boltzcore as bc
 from bench._harness import run_by_name
 from bench._workloads import data_home, load, load_density, mnist_images
+from bench.training import parameters
 
 
 def estimate(log_z):
@@ -49,7 +52,10 @@ def density():
     for name in ("nltcs", "mushrooms", "dna"):
         train, test = (load_density(name, part) for part in ("train", "test"))
         rbm = bc.BernoulliRBM(16, random_state=0).fit(train)
-        yield f"{name}: log-likelihood {rbm.log_likelihood(test).mean():.2f}"
+        peer = neural_network.BernoulliRBM(16, random_state=0).fit(train)
+        theirs = bc.BernoulliRBM.from_parameters(*parameters(peer))
+        ours, theirs = (model.log_likelihood(test).mean() for model in (rbm, theirs))
+        yield f"{name}: log-likelihood {ours:.2f}; scikit-learn's {theirs:.2f}"
 
 
 def accuracies(name, *models):
@@ -88,6 +94,9 @@ def ratings():
         model = bc.RBMRecommender(axis=axis, random_state=0).fit(X[~is_test], y[~is_test])
         error = root_mean_squared_error(y[is_test], model.predict(X[is_test]))
         yield f"by {axis}: RMSE {error:.4f}"
+    biases = make_pipeline(OneHotEncoder(handle_unknown="ignore"), Ridge(alpha=3))
+    guesses = biases.fit(X[~is_test], y[~is_test]).predict(X[is_test])
+    yield f"user and item biases: RMSE {root_mean_squared_error(y[is_test], guesses):.4f}"
 
 
 def samplers():

@@ -44,6 +44,20 @@ def momentum():
     return f"codes with momentum and weight decay keeps {ratio:.2f} of its speed"
 
 
+def defaults():
+    """What the automatic parts of a step cost, and what a default fit spends on its samples."""
+    lines, textbook = [""], {"learning_rate": 0.05, "centered": False, "precondition": False}
+    for name in ("codes", "pixels"):
+        X, n_hidden = load(WORKLOADS[name].data).X[:5000], WORKLOADS[name].n_hidden
+        task = partial(fit_task, X, n_hidden)
+        step = time_ratio(partial(task, **textbook), task)
+        fits = (bc.BernoulliRBM(n_hidden, n_sweeps=n, random_state=0).fit(X) for n in (1, "auto"))
+        one, auto = (rbm.history_["seconds"].mean() for rbm in fits)
+        lines.append(f"{name}: a step takes {step:.2f} times the textbook's time, and a default ")
+        lines[-1] += f"epoch {auto / one:.1f} times that of one sweep a step"
+    return "\n  ".join(lines)
+
+
 def columns():
     X = load("text").X
     ratio = time_ratio(partial(fit_task, X, 256), partial(fit_task, spread(X, 10), 256))
@@ -144,7 +158,8 @@ def memory():
 
 def main():
     measures = {
-        f.__name__: f for f in (momentum, columns, rows, threads, sharing, pipeline, memory)
+        f.__name__: f
+        for f in (momentum, defaults, columns, rows, threads, sharing, pipeline, memory)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=measures, help=", ".join(measures))

@@ -13,6 +13,7 @@ python_maximum_signature_line_length = 88
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
 autodoc_default_options = {"members": True, "inherited-members": "tuple,BaseEstimator"}
+strip_signature_backslash = True  # or else fitted attributes lose their last underscore
 napoleon_use_ivar = True
 napoleon_use_rtype = False
 

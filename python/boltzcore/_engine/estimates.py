@@ -16,7 +16,7 @@ ADVICE = "Raise n_temperatures, and look for a false mode with diagnose."
 
 
 class LogPartition(NamedTuple):
-    """log Z and its standard error, which is 0 if the sum was exact."""
+    """The `value` of log Z and its `stderr`, which is 0 if the sum was exact."""
 
     value: float
     stderr: float

@@ -35,7 +35,7 @@ from .visible import as_output, as_samples, rows_for, whole_rows
 class RBMClassifier(ClassifierMixin, Estimator):
     """An RBM whose visible layer holds the features and the class label.
 
-    It takes the training arguments of `BernoulliRBM`, and these.
+    It takes the training arguments of `BernoulliRBM` but for `missing`, and these.
 
     Parameters
     ----------
@@ -63,8 +63,10 @@ class RBMClassifier(ClassifierMixin, Estimator):
     Attributes
     ----------
     classes_ : array of shape (n_classes,)
-    components_, intercept_visible_, intercept_hidden_, n_iter_
-        As in `BernoulliRBM`.
+    components_ : float32 array of shape (n_components, n_features)
+    intercept_visible_ : float32 array of shape (n_features,)
+    intercept_hidden_ : float32 array of shape (n_components,)
+    n_iter_ : int
     history_ : dict
         As in `BernoulliRBM`, given each row's label; ``validation_accuracy`` too if there are
         validation rows.

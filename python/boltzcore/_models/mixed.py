@@ -33,22 +33,23 @@ class MixedRBM(RBM):
 
     Every method sums over what is missing, and an unseen category counts as missing. The methods
     that return rows give a table like the fit's. The other arguments and the methods are those of
-    `GaussianRBM`, but for `from_parameters`, since parameters do not tell the columns.
+    `GaussianRBM`, but for `missing`, ``variance_`` and `from_parameters`.
 
     Parameters
     ----------
     column_types : "auto", str, list or dict
         "real", "boolean" or "categorical": for all the columns, for each, or by name (by position
         in an array). "auto" takes strings and category types as categorical, a column of 0 and 1
-        as boolean, and other numbers as real. It refuses ids and free text.
+        or of over 30 numbers with two values as boolean, and other numbers as real. It refuses ids
+        and free text.
 
     Attributes
     ----------
     column_types_ : dict
         The type of each column.
-    components_, intercept_visible_
-        Their units are the real columns, the boolean ones, and then the sorted categories of each
-        categorical one.
+    components_ : float32 array of shape (n_components, n_units)
+        The units are the real columns, the boolean ones, and then the sorted categories of each
+        categorical one. ``intercept_visible_`` has the same order.
 
     Examples
     --------

@@ -43,7 +43,7 @@ def predict(self: Any, X: MatrixLike) -> np.ndarray:
 
 @reads
 def score(self: Any, X: MatrixLike, y: Any, sample_weight: Any = None) -> float:
-    """The accuracy on the rows that have a label. Unlike scikit-learn's, it may be a fraction."""
+    """The accuracy on the rows that have a label. Labels may be floats."""
     predicted = _most_probable(self._log_probabilities(X)[1])
     labels, has_label = check_labels(y, "y", self.unlabeled)
     if len(has_label) != len(predicted):

@@ -49,10 +49,12 @@ class BernoulliRBM(RBM):
         The k of CD-k and PCD-k. "auto" takes up to 3 while chains are slow to move. 1 is the
         quickest, plain rule: it turns off the pool of weighted samples that chains run beside.
     n_chains : "auto", int or None
-        Persistent chains. "auto" and None are `batch_size`, or 100 if the rows are fewer.
+        Persistent chains. "auto" and None are `batch_size`, but at most ``max(n_rows, 100)``.
     n_temperatures : int
         Levels of parallel tempering.
-    momentum, weight_decay : schedule
+    momentum : schedule
+        The share of each step that carries over to the next.
+    weight_decay : schedule
         Biases do not decay.
     centered : bool
         Take the gradient about the units' means, so that flipping every bit changes nothing.
@@ -177,7 +179,8 @@ class SoftmaxRBM(RBM):
     A group of all zeros or all NaN is missing: it takes no part in that row's energy or gradient,
     and costs nothing. Every pattern of missing groups is a model of its own, which persistent
     chains cannot follow, so such a row trains by contrastive divergence. `MixedRBM` sums over a
-    missing category instead. The other arguments and the methods are those of `BernoulliRBM`.
+    missing category instead. The methods and the other arguments, but for `missing`, are those of
+    `BernoulliRBM`.
 
     Parameters
     ----------

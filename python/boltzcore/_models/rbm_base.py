@@ -68,10 +68,10 @@ class RBM(Estimator):
         """Train on X, of shape (n_samples, n_features).
 
         A `sample_weight` of 2 stands for a repeated row, and 0 for an absent one.
-        ``history_`` follows a sample of `X_val`, or of X without it. ``callback(model, epoch)``
-        runs after each epoch, counted from 0, and stops the fit by returning True. The fit saves
-        to the path `checkpoint` as it goes, and carries on from that file if it holds an
-        unfinished fit of the same model and data.
+        ``history_`` follows a sample of `X_val`, or else of the held-out rows or of X.
+        ``callback(model, epoch)`` runs after each epoch, counted from 0, and stops the fit by
+        returning True. The fit saves to the path `checkpoint` as it goes, and carries on from that
+        file if it holds an unfinished fit of the same model and data.
         """
         run_fit(self, planned_fit(self, X, X_val, sample_weight), callback, checkpoint)
         return self

@@ -51,16 +51,21 @@ class RBMRecommender(Saveable, RegressorMixin, BaseEstimator):
         best.
     batch_size : int
         Rows in an update of the `SoftmaxRBM`. The `BernoulliRBM` takes twice as many.
-    learning_rate, n_sweeps, weight_decay, history_rows
-        Those of ``rbm_``, as in `BernoulliRBM`. After clicks, a `weight_decay` of 0 is replaced by
-        one that is chosen with the epochs.
+    learning_rate, n_sweeps, history_rows
+        Of ``rbm_``, as in `BernoulliRBM`.
+    weight_decay : schedule
+        Of ``rbm_``. After clicks, 0 is replaced by a decay that is chosen with the epochs.
     n_threads, random_state, verbose
         As in `BernoulliRBM`.
 
     Attributes
     ----------
-    user_ids_, item_ids_, levels_ : array
-        The sorted ids and rating levels of the training data. Clicks have one level.
+    user_ids_ : array
+        Those of the training data, sorted.
+    item_ids_ : array
+        Likewise.
+    levels_ : array
+        The distinct ratings, sorted. Clicks have one level.
     rbm_ : SoftmaxRBM, or BernoulliRBM after clicks
 
     Examples

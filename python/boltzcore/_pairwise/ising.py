@@ -269,9 +269,11 @@ class IsingModel(Saveable):
         ----------
         n_chains : int
             It is rounded up to a multiple of 4, and to at least 8.
-        n_sweeps, n_burn_in : int, optional
-            Steps to measure, after others that are discarded. By default there are as many as
-            equilibrium takes. If these or the next arguments are given, they are 1000 and 500.
+        n_sweeps : int, optional
+            Steps to measure. By default there are as many as equilibrium takes, or 1000 if any of
+            the next four arguments is given.
+        n_burn_in : int, optional
+            Steps that are discarded first: likewise as many as it takes, or 500.
         dynamics, order, initial
             If any is given, a step is one sweep of single flips, as in `sample`. The spins then
             start from `initial`, or else along the field (up where it is 0).
@@ -364,7 +366,8 @@ class IsingModel(Saveable):
 
         Returns
         -------
-        `states`, int8 of shape (n_reads, n_spins), and `energies`, lowest energy first.
+        Annealed
+            `states`, int8 of shape (n_reads, n_spins), and `energies`, lowest energy first.
         """
         began = time.perf_counter()
         n_sweeps = check_int("n_sweeps", n_sweeps, 0, MAX_SWEEPS)
@@ -398,8 +401,9 @@ class IsingModel(Saveable):
 
         Returns
         -------
-        `states`, int8 of shape (n, n_spins), and `energies`, lowest energy first: up to 16 distinct
-        states, from none of which a single flip leads lower.
+        Annealed
+            `states`, int8 of shape (n, n_spins), and `energies`, lowest energy first: up to 16
+            distinct states, from none of which a single flip leads lower.
 
         Examples
         --------

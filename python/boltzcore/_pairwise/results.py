@@ -7,21 +7,21 @@ import numpy as np
 
 
 class Annealed(NamedTuple):
-    """The final state of each read and its energy, lowest energy first."""
+    """The final `states` of the reads and their `energies`, lowest energy first."""
 
     states: np.ndarray
     energies: np.ndarray
 
 
 class Average(NamedTuple):
-    """An estimate and its standard error: floats, or arrays with one for each temperature."""
+    """A `value` and its `stderr`: floats, or arrays with one for each temperature."""
 
     value: Any
     stderr: Any
 
 
 class ThermalAverages(NamedTuple):
-    """Averages per spin, each with a `value` and a `stderr`."""
+    """The `energy`, `magnetization`, `heat_capacity` and `susceptibility` per spin, as averages."""
 
     energy: Average
     magnetization: Average
@@ -35,8 +35,14 @@ class Simulation:
 
     Attributes
     ----------
-    energy, magnetization, heat_capacity, susceptibility : Average
-        Per spin. Without a field, the second and the last are those of the absolute magnetisation.
+    temperatures : array of shape (n_temperatures,)
+    energy : Average
+        Per spin, as are the next three.
+    magnetization : Average
+        Without a field, its absolute value.
+    heat_capacity : Average
+    susceptibility : Average
+        Without a field, that of the absolute magnetisation.
     binder_cumulant : Average
         ``1 - <m^4> / (3 <m^2>^2)``. NaN if the magnetisation was always 0.
     overlap_squared : Average
@@ -47,8 +53,12 @@ class Simulation:
     converged : bool array of shape (n_temperatures,)
     method : str
         The one that was used.
-    energy_series, magnetization_series : arrays of shape (n_temperatures, n_chains, n_records)
-        Per spin and with their signs, after the burn-in, at every `record_every` steps.
+    energy_series : array of shape (n_temperatures, n_chains, n_records)
+        Per spin, after the burn-in.
+    magnetization_series : array of the same shape
+        Per spin, and with its sign.
+    record_every : int
+        The steps between records.
     states : int8 array of shape (n_temperatures, n_chains, n_spins)
         The last of each chain.
     """

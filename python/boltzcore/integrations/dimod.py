@@ -88,14 +88,18 @@ class SimulatedAnnealingSampler(dimod.Sampler, dimod.Initialized):
             the problem, and the last 2% of the sweeps are a quench.
         num_reads : int, optional
             By default one for each initial state, or 1.
-        num_sweeps, num_sweeps_per_beta : int
-            The first, 1000 by default, must be a multiple of the second.
+        num_sweeps : int, optional
+            1000 by default.
+        num_sweeps_per_beta : int
+            It must divide `num_sweeps`.
         beta_schedule_type : {"geometric", "linear", "custom"}
             How `beta_range` is interpolated, or that `beta_schedule` lists every value.
         interrupt_function : callable, optional
             Called once for each finished read. If it returns True, that read is the last.
-        initial_states, initial_states_generator
-            Samples to start from, and how to make more: "random", "tile" or "none".
+        initial_states : samples, optional
+            Where the reads start.
+        initial_states_generator : {"random", "tile", "none"}
+            How to make more of those.
         randomize_order : bool
             Whether each update picks its variable at random.
         proposal_acceptance_criteria : {"Metropolis", "Gibbs"}
