@@ -4,6 +4,8 @@ import doctest
 import importlib
 import pkgutil
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -12,6 +14,7 @@ import every_model as every
 from write_pictures import BLOCK, EXAMPLES, ROOT, run_page
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
+RELEASES = {"1.0.0": "53ae902"}
 MODULES = [
     module.name
     for module in pkgutil.walk_packages(bc.__path__, "boltzcore.")
@@ -41,6 +44,18 @@ def test_a_pages_blocks_run_in_order_and_draw_its_pictures(page, tmp_path):
     if page in EXAMPLES:
         shown = set(re.findall(r"\]\(([\w-]+\.png)\)", page.read_text()))
         assert shown and shown == {path.name for path in tmp_path.glob("*.png")}
+
+
+@pytest.mark.parametrize("commit", RELEASES.values(), ids=RELEASES)
+def test_the_examples_of_a_released_manual_still_run(commit, tmp_path):
+    command = ["git", "-C", ROOT, "archive", "--output", tmp_path / "manual.zip", commit]
+    if not shutil.which("git") or subprocess.run([*command, "README.md", "docs"]).returncode:
+        pytest.skip("the project's history is not here")
+    shutil.unpack_archive(tmp_path / "manual.zip", tmp_path)
+    pages = sorted(tmp_path.glob("**/*.md"))
+    assert any(BLOCK.search(page.read_text()) for page in pages)
+    for page in pages:
+        run_page(page)
 
 
 def test_every_model_has_an_example_in_its_docstring():

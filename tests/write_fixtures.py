@@ -43,13 +43,18 @@ def _rounded(array):
     return array.tolist()
 
 
+def of_several_epochs(name):
+    model = every.unfitted(name)
+    return model.set_params(n_updates=200) if "n_updates" in model.get_params() else model
+
+
 def write_checkpoint(name, path):
     """As a fit leaves it when it is killed after its first epoch."""
 
     def kill(model, epoch):
         raise KeyboardInterrupt
 
-    model = every.unfitted(name)
+    model = of_several_epochs(name)
     if "checkpoint" in inspect.signature(model.fit).parameters:
         path.parent.mkdir(exist_ok=True)
         with contextlib.suppress(KeyboardInterrupt):

@@ -9,7 +9,7 @@ import pytest
 
 import boltzcore as bc
 import every_model as every
-from write_fixtures import FIXTURES, record
+from write_fixtures import FIXTURES, of_several_epochs, record
 
 PATHS = sorted(FIXTURES.glob("*/*.safetensors"))
 each_file = pytest.mark.parametrize("path", PATHS, ids=lambda p: f"{p.parent.name}-{p.stem}")
@@ -24,7 +24,7 @@ def test_every_model_has_a_fixture_of_this_version():
     ("folder", "expected"),
     [
         ("1.0.0", "d2f2bffe1cee2d26f5db251f43e4e31dd78291fc2d811474235c9a3f1cc23ade"),
-        ("1.1.0", "DIGEST"),
+        ("1.1.0", "80878c45916b128b43c1c7ee0359378467b94d4986aa8ea3636d08bd6d608f4e"),
     ],
 )
 def test_the_released_files_are_untouched(folder, expected):
@@ -37,10 +37,10 @@ def test_the_released_files_are_untouched(folder, expected):
 @pytest.mark.filterwarnings("error:.*checkpoint")
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("checkpoints/1.1.0/*")), ids=lambda p: p.stem)
 def test_an_unfinished_fit_of_format_2_carries_on(path, tmp_path):
-    model, epochs = every.unfitted(path.stem), []
+    model, epochs = of_several_epochs(path.stem), []
     path = shutil.copy(path, tmp_path)
     model.fit(*every.data(model), checkpoint=path, callback=lambda _, epoch: epochs.append(epoch))
-    assert epochs == list(range(1, len(epochs) + 1))
+    assert epochs and epochs == list(range(1, len(epochs) + 1))
     every.assert_identical(every.answers(bc.load(path)), every.answers(model))
 
 

@@ -21,11 +21,18 @@ def path(tmp_path, monkeypatch):
     return tmp_path / "model.safetensors"
 
 
+def saved_tensors(model, path):
+    """By their names after the class's."""
+    model.save(path)
+    prefix, tensors = f"{type(model).__name__}.", load_file(path)
+    assert all(key.startswith(prefix) for key in tensors)
+    return {key.removeprefix(prefix): tensor for key, tensor in tensors.items()}
+
+
 @each_model
 def test_a_tensor_with_an_attributes_name_has_its_values(name, path):
     model = every.fitted(name)
-    model.save(path)
-    tensors = load_file(path)
+    tensors = saved_tensors(model, path)
     assert not [key for key in tensors if re.search(r"(^|\.)_", key)]
     for key, tensor in tensors.items():
         if re.fullmatch(r"(\w+_\.(\d\.)?)?\w+_", key) and not key.endswith(
@@ -58,14 +65,13 @@ def test_a_tensor_with_an_attributes_name_has_its_values(name, path):
     ],
 )
 def test_arrays_are_unpadded(name, shapes, path):
-    every.fitted(name).save(path)
-    assert {key: x.shape for key, x in load_file(path).items()}.items() >= shapes.items()
+    tensors = saved_tensors(every.fitted(name), path)
+    assert {key: x.shape for key, x in tensors.items()}.items() >= shapes.items()
 
 
 def test_gaussian_parameters_convert_as_the_manual_says(path):
     model = every.fitted("gaussian")
-    model.save(path)
-    tensors = load_file(path)
+    tensors = saved_tensors(model, path)
     shift, scale, precision = (
         tensors[f"blocks.0.{key}"] for key in ("shift", "scale", "precision")
     )

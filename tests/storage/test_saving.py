@@ -115,7 +115,7 @@ def test_big_endian_and_mapped_arrays_keep_their_values(path):
 
 def test_other_tools_can_read_the_tensors(path):
     Box({"weights": GRID}).save(path)
-    assert_same(GRID, safetensors.numpy.load_file(path)["value.weights"])
+    assert_same(GRID, safetensors.numpy.load_file(path)["Box.value.weights"])
 
 
 def test_loading_holds_one_copy_of_an_array(path):
@@ -130,7 +130,7 @@ def test_loading_holds_one_copy_of_an_array(path):
 
 @pytest.mark.parametrize("value", [print, {1}, np.array([1j]), np.ma.array([1]), [object()]])
 def test_what_cannot_be_saved_is_named_and_nothing_is_written(value, path):
-    with pytest.raises(TypeError, match=r"cannot save value"):
+    with pytest.raises(TypeError, match=r"cannot save Box\.value"):
         Box(value).save(path)
     assert not list(path.parent.iterdir())
 

@@ -30,7 +30,7 @@ def save(self: Any, path: FilePath) -> None:
     The write is atomic: if it fails or is killed, an earlier file at `path` stays whole.
     """
     writer = ValueWriter(CLASSES)
-    write_model_file(path, writer.write(self, ""), writer.tensors)
+    write_model_file(path, writer.write(self, type(self).__name__), writer.tensors)
 
 
 def load(path: FilePath) -> Any:

@@ -61,7 +61,7 @@ class ValueWriter:
         if kind in (list, tuple):
             return [kind.__name__, *self._each(value, path)]
         if kind is dict and all(type(key) is str and key.isidentifier() for key in value):
-            return {key: self.write(item, _inside(path, key)) for key, item in value.items()}
+            return {key: self.write(item, f"{path}.{key}") for key, item in value.items()}
         if kind is dict:
             return ["dict", *(self._item(i, k, v, path) for i, (k, v) in enumerate(value.items()))]
         if kind is np.str_:
@@ -80,7 +80,7 @@ class ValueWriter:
         if self.classes.get(kind.__name__) is kind:
             return ["model", kind.__name__, self._model(value, path)]
         raise TypeError(
-            f"cannot save {path or 'the model'}, a {kind.__module__}.{kind.__name__}: a model file "
+            f"cannot save {path}, a {kind.__module__}.{kind.__name__}: a model file "
             "holds plain values, arrays and boltzcore's own classes. Use pickle for anything else"
         )
 
@@ -91,8 +91,8 @@ class ValueWriter:
             attributes = {name: others[name] for name in sorted(others.keys() - FOREIGN_ATTRIBUTES)}
             return {
                 "fitted": self.write(fitted_state(model), path),
-                "arguments": self.write(arguments, _inside(path, "arguments")),
-                "attributes": self.write(attributes, _inside(path, "attributes")),
+                "arguments": self.write(arguments, f"{path}.arguments"),
+                "attributes": self.write(attributes, f"{path}.attributes"),
             }
 
     def _each(self, values: Any, path: str) -> list[Any]:
@@ -233,10 +233,6 @@ def _bit_generator(state: dict[str, Any]) -> np.random.BitGenerator:
     bit_generator = getattr(np.random, state["bit_generator"])(0)
     bit_generator.state = state
     return bit_generator
-
-
-def _inside(path: str, name: str) -> str:
-    return f"{path}.{name}" if path else name
 
 
 def _require(condition: Any, what: str) -> None:
