@@ -99,7 +99,7 @@ def test_a_bad_argument_is_named(arguments, message):
 
 
 def test_codings_may_not_be_mixed():
-    with pytest.raises(ValueError, match="binary: -1 and 1, or 0 and 1, got 0"):
+    with pytest.raises(ValueError, match="binary: -1 and 1, or 0 and 1, got 0 beside -1"):
         HopfieldNetwork().fit([[-1, 0, 1]])
 
 

@@ -251,3 +251,8 @@ def ensemble_of(graph, *shape):
 def test_the_bindings_of_a_graph_check_theirs(call):
     with pytest.raises(ValueError):
         call(MODEL._problem(1).graph)
+
+
+def test_complex_couplings_are_named():
+    with pytest.raises(ValueError, match="couplings must be real, got type complex128"):
+        IsingModel(np.array([[0, 1j], [1j, 0]]))

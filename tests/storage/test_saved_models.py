@@ -11,6 +11,7 @@ import pytest
 import boltzcore as bc
 import every_model as every
 from boltzcore._storage import model_file
+from damage import damaged_copies
 
 each_model = pytest.mark.parametrize("name", every.NAMES)
 
@@ -83,13 +84,7 @@ def test_damaged_files_are_refused_or_load_unchanged(name, path):
     """Over all the models, more than a thousand files."""
     model, rng = every.fitted(name), np.random.default_rng(every.NAMES.index(name))
     model.save(path)
-    whole = path.read_bytes()
-    for trial in range(1000 // len(every.NAMES) + 1):
-        data = bytearray(whole)
-        if trial % 4:
-            data[rng.integers(len(data))] ^= 1 << int(rng.integers(8))
-        else:
-            del data[rng.integers(len(data)) :]
+    for data in damaged_copies(path.read_bytes(), 1000 // len(every.NAMES) + 1, rng):
         path.write_bytes(data)
         try:
             assert every.state(bc.load(path)) == every.state(model)

@@ -17,6 +17,7 @@ import boltzcore as bc
 import every_model as every
 from boltzcore._storage import model_file, saving
 from boltzcore._storage.saving import Saveable
+from damage import damaged_copies
 
 
 @dataclass(frozen=True)
@@ -154,12 +155,7 @@ def test_a_thousand_damaged_files_are_refused_or_load_unchanged(path):
     )
     model.save(path)
     whole, n_refused = path.read_bytes(), 0
-    for trial in range(1000):
-        data = bytearray(whole)
-        if trial % 4:
-            data[rng.integers(len(data))] ^= 1 << int(rng.integers(8))
-        else:
-            del data[rng.integers(len(data)) :]
+    for data in damaged_copies(whole, 1000, rng):
         path.write_bytes(data)
         try:
             loaded = bc.load(path)

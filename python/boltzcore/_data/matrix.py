@@ -25,6 +25,8 @@ def check_matrix(X: MatrixLike, name: str = "X") -> Any:
         X = X.sparse.to_coo()
     if sp.issparse(X) and X.format != "csr":
         X = _to_csr(X, name)
+    if getattr(getattr(X, "dtype", None), "kind", None) == "c":  # scikit-learn expects these words
+        raise ValueError(f"Complex data not supported: {name} must be real, got type {X.dtype}")
     try:
         given, X = X, check_array(X, accept_sparse="csr", ensure_all_finite=False, input_name=name)
     except (ValueError, TypeError):

@@ -56,7 +56,9 @@ def check_values(X: Any, name: str, off: int, requirement: str) -> None:
     for batch in gen_batches(max(1, len(values)), 1 + 2**20 // max(1, values[:1].size)):
         wrong = (values[batch] != off) & (values[batch] != 1)
         if wrong.any():
-            raise ValueError(f"{name} must {requirement}, got {values[batch][wrong][0]}")
+            value = values[batch][wrong][0]
+            mixture = " beside -1" if value == 0 and values.min() == -1 else ""
+            raise ValueError(f"{name} must {requirement}, got {value}{mixture}")
 
 
 def check_spins(spins: MatrixLike, name: str, n_spins: int) -> np.ndarray:
