@@ -256,7 +256,7 @@ inline Ints pair_sums(Shorts x) {
 #endif
 }
 
-// Bit k is set when lane k of a comparison is true.
+// Bit k is set when lane k is negative, as a true comparison is.
 inline unsigned bit_mask(Ints truth) {
 #if defined(__AVX512BW__)
   return _mm512_movepi32_mask(__m512i(truth));
@@ -265,7 +265,7 @@ inline unsigned bit_mask(Ints truth) {
 #elif defined(__SSE2__)
   return _mm_movemask_ps(Floats(truth));
 #else
-  const Ints bits = truth & Ints{1, 2, 4, 8};
+  const Ints bits = (truth < 0) & Ints{1, 2, 4, 8};
   return bits[0] | bits[1] | bits[2] | bits[3];
 #endif
 }
