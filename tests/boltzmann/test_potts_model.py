@@ -224,3 +224,20 @@ def test_parameters_of_another_shape_replace_a_fit(tmp_path):
     vars(model).update(vars(given(other, oracle.random_parameters(other))))
     model.save(tmp_path / "model")
     assert bc.load(tmp_path / "model").sample(2).shape == (2, 3)
+
+
+def test_a_decay_that_takes_a_strong_coupling_from_the_samples_is_reported():
+    rng = np.random.default_rng(0)
+    X = rng.integers(10, size=(400, 12))
+    X[:200, 1] = X[:200, 0]
+    with pytest.warns(UserWarning, match="% of the data's clearest covariances"):
+        model = bc.PottsModel(random_state=0).fit(X)
+    assert np.equal(*model.sample(500, n_sweeps=50)[:, :2].T).mean() < 0.3  # the data has 0.55
+    assert "more weakly" in model.diagnose(X, n_sweeps=50).problems[0]
+    model.set_params(weight_decay=1e-3).fit(X)
+    assert model.diagnose(X, n_sweeps=50).figures["strong_pairs"] > 0.6
+
+
+def test_sequences_as_text_are_refused():
+    with pytest.raises(ValueError, match="X must be rows of numbers, got text such as 'ACDE'"):
+        given().energy(["ACDE"])

@@ -63,7 +63,7 @@ def test_rating_files_as_users_have_them(name, text, retype, tmp_path):
         ("1,2,3\n".encode("utf-16"), r"ratings\.csv.*save it as UTF-8"),
         ("1,2,3\n".encode("utf-16-le"), r"ratings\.csv.*save it as UTF-8"),
         ("1,2,3,Up\n1,3,4,Amélie\n".encode("cp1252"), r"ratings\.csv, line 2.*save it as UTF-8"),
-        (gzip.compress(b"1,2,3\n")[:-6], "damaged or truncated"),
+        (gzip.compress(b"1,2,3\n", mtime=0)[:-6], "damaged or truncated"),
     ],
 )
 def test_a_bad_rating_file_names_the_line(data, message, tmp_path):

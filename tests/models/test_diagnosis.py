@@ -159,3 +159,12 @@ def test_auto_finds_a_heavy_mode_that_both_directions_miss(seed):
     with pytest.warns(ConvergenceWarning, match="one state alone"):
         log_z = model.log_partition(X=rows, n_temperatures=200, random_state=seed)
     assert log_z.value == pytest.approx(200, abs=0.01)
+
+
+def test_one_missed_pair_is_found_among_many_independent_columns():
+    rows = np.random.default_rng(0).random((1000, 100)) < 0.5
+    independent = bc.BernoulliRBM.from_parameters(np.zeros((2, 100)), np.zeros(100), np.zeros(2))
+    assert independent.diagnose(rows, **QUICK).problems == []
+    rows[:, 1] = rows[:, 0]
+    (problem,) = independent.diagnose(rows, **QUICK).problems
+    assert "more weakly" in problem

@@ -5,6 +5,7 @@ import tracemalloc
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
@@ -319,3 +320,16 @@ def test_a_fit_with_trials_ignores_threads_and_interruptions(has_ratings, tmp_pa
         resumed, epochs = fit(checkpoint=path)
         assert epochs == list(range(n_saves - 1, 8))
         assert every.state(resumed) == every.state(unbroken)
+
+
+def test_users_and_items_in_each_others_place_give_a_warning():
+    pairs = pd.DataFrame({"user": range(10), "item": range(100, 110)})
+    model = bc.RBMRecommender(2, n_iter=1).fit(pairs.to_numpy(), [1, 5] * 5)
+    with pytest.warns(UserWarning, match="the fit saw no (user|item) of the (first|second) column"):
+        model.predict(pairs.to_numpy()[:, ::-1])
+    with pytest.warns(UserWarning, match="the fit saw no user of users, such as 100"):
+        model.recommend_many(pairs["item"])
+    with pytest.raises(ValueError, match=r"got a DataFrame: pass dict\(zip"):
+        model.recommend(None, history=pairs)
+    with pytest.warns(UserWarning, match="the first counts as the user"):
+        model.fit(pairs[["item", "user"]])

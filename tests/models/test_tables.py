@@ -259,3 +259,14 @@ def test_a_masked_array_and_a_sparse_column():
     assert 1 <= bc.RBMImputer(2, n_iter=1).fit_transform(X)[1, 0] <= 2
     table = pd.DataFrame({"a": pd.arrays.SparseArray([0.0, 2, 5], fill_value=0), "b": [1, 2, None]})
     assert bc.RBMImputer(2, n_iter=1).fit_transform(table).a.tolist() == [0, 2, 5]
+
+
+def test_replacing_an_unseen_category_gives_a_warning(model):
+    with pytest.warns(UserWarning, match="'species' of X has 3 values .* such as 'cat '"):
+        model.impute(WHOLE[:3].assign(species="cat "))
+
+
+def test_numbers_that_a_mark_for_holes_turned_into_text_give_a_warning():
+    ages = pd.DataFrame({"age": ["?", "21", "34.5", "-4", "1e2"] * 10})
+    with pytest.warns(UserWarning, match=r"'age' of X holds numbers as text, beside \['\?'\]"):
+        bc.MixedRBM(2, n_iter=1).fit(ages)

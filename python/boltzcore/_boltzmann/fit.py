@@ -16,7 +16,7 @@ from .._runtime import resolve_seed
 from .._training import streams
 from .._training.stage import Stage, Watcher
 from .._training.watchers import ProgressBar
-from . import sampling, schedule
+from . import examination, sampling, schedule
 from .decay import choose_decay
 from .epoch import some_rows, train_epoch
 from .fitted import Learned
@@ -112,6 +112,8 @@ def _conclude(
         rows = plan.rows[some_rows(plan, N_CHAINS, rng)]
         learned.typical = sampling.swept(graph, rows, sampling.N_SETTLING_SWEEPS, rng)
         schedule.warn_of(plan, verdict)
+        if has_chains and plan.arguments.weight_decay is None and verdict.has_matched:
+            examination.warn_of_shrinkage(plan, training.chains, rng)
     return verdict.mismatch
 
 

@@ -39,9 +39,9 @@ class PottsModel(FullyConnected):
         The codes run from 0 to ``n_states - 1``. The default is one above the highest in `fit`,
         so give it if other rows, as in cross-validation, may have higher ones.
     algorithm : {"pcd", "pseudo_likelihood"}
-        "pcd" follows the likelihood with persistent chains, so its samples match the data.
-        Pseudo-likelihood is several times faster and finds contacts as well, but its samples may
-        be far from the data.
+        "pcd" follows the likelihood with persistent chains, so its samples match the data, but
+        for what the weight decay takes. Pseudo-likelihood is several times faster and finds
+        contacts as well, but its samples may be far from the data.
     n_updates : int or "auto"
         Gradient steps, each on one mini-batch. "auto" goes on until the model's pair statistics
         match the data's, and then lets the rate fall.

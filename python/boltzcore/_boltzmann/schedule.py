@@ -64,6 +64,10 @@ class Verdict(NamedTuple):
     at_most: float = 0.0  # the mismatch with the noise of its own measurement
     missed: float = -math.inf  # the logarithm of one state's weight over all that chains found
 
+    @property
+    def has_matched(self) -> bool:
+        return self.mismatch <= DOUBTFUL
+
 
 def check(plan: Plan, training: Training, graph: Graph, rng: np.random.Generator) -> Verdict:
     """Of a model that has settled, by chains that start as those of `sample` do.
@@ -102,9 +106,7 @@ def refine(plan: Plan, training: Training, verdict: Verdict) -> None:
         2 * len(training.chains),
     )
     work = n_updates * n_chains * arguments.n_sweeps * sites.n_units * (plan.means.sum() + 20)
-    most = (
-        MOST_REFINEMENTS - (verdict.mismatch <= DOUBTFUL and not misses) if work < MOST_WORK else 1
-    )
+    most = MOST_REFINEMENTS - (verdict.has_matched and not misses) if work < MOST_WORK else 1
     if training.n_refinements < most:
         training.settle_over(n_updates)
         training.chains = np.tile(training.chains, (2, 1))
@@ -115,7 +117,7 @@ def warn_of(plan: Plan, verdict: Verdict) -> None:
     arguments = plan.arguments
     if verdict.missed > sampling.MOST_MISSED:
         warn(sampling.missed_mode(verdict.missed), ConvergenceWarning)
-    if verdict.mismatch > DOUBTFUL:
+    if not verdict.has_matched:
         if arguments.algorithm == "mean_field":
             remedy = "Mean field is biased: use algorithm='gibbs'."
         elif arguments.n_updates or arguments.learning_rate:

@@ -1,5 +1,6 @@
 """One column of a table: what kind it is, and its cells as codes and back."""
 
+import re
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -15,6 +16,8 @@ KINDS = REAL, BOOLEAN, CATEGORICAL = "real", "boolean", "categorical"
 FEW_VALUES = 30  # a column with no more distinct values is never taken for ids
 FEW_STEPS = 10  # rounding can give one of so few values a large share
 OUTLIER = 20  # times the range of the middle nine tenths, from the median
+MOST_MARKS = 3  # words among a column's numbers that may stand for holes
+_NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*")
 
 
 @dataclass(frozen=True)
@@ -101,10 +104,22 @@ def _check_outliers(cells: Cells, numbers: np.ndarray) -> None:
         )
 
 
+def _check_for_marked_holes(cells: Cells, levels: np.ndarray) -> None:
+    """One "?" in a file makes a reader take the whole column for text."""
+    words = [x for x in levels.tolist() if isinstance(x, str) and not _NUMBER.fullmatch(x)]
+    if not cells.is_category and 0 < len(words) <= MOST_MARKS < len(levels) - len(words):
+        warn(
+            f"{cells.title} holds numbers as text, beside {words}, so it is taken for categories. "
+            "If those mark holes, read them as missing (in pandas, with na_values). Otherwise give "
+            "its type in column_types"
+        )
+
+
 def _guessed_kind(cells: Cells, levels: np.ndarray) -> str:
     n_known, n_levels = int(np.sum(~cells.is_missing)), len(levels)
     remedy = f"Drop it, or give its type, as in column_types={{{cells.name!r}: "
     if not cells.is_numeric or cells.is_category:
+        _check_for_marked_holes(cells, levels)
         if n_levels > max(FEW_VALUES, n_known / 2):
             raise ValueError(
                 f"{cells.title} looks like ids or free text: {n_levels} of its {n_known} values "

@@ -70,6 +70,8 @@ def check_mask(missing: MatrixLike, shape: tuple[int, ...]) -> np.ndarray:
 
 def _refuse_text(X: Any, name: str) -> None:
     cells: Any = np.empty(0) if sp.issparse(X) else np.asarray(X, object)
+    if cells.ndim == 1 and cells.size and isinstance(cells[0], str):
+        raise ValueError(f"{name} must be rows of numbers, got text such as {cells[0]!r:.80}")
     if cells.ndim != 2:
         return
     for title, column in zip(getattr(X, "columns", range(cells.shape[1])), cells.T, strict=True):

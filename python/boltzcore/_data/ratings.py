@@ -16,6 +16,7 @@ from .labels import as_vector
 
 PRIOR_RATINGS = 10  # every mean and histogram is shrunk as if by this many typical ratings
 MOST_USUAL_LEVELS = 32
+MANY_IDS = 10  # fewer may well all be new
 UNKNOWN = -1  # the number of an id that the fit did not see
 
 
@@ -42,6 +43,9 @@ class RatingTable:
         (user_ids, users), (item_ids, items) = (
             np.unique(ids, return_inverse=True) for ids in id_columns(X)
         )
+        names = list(getattr(X, "columns", []))
+        if ["user" in str(name).lower() for name in names] == [False, True]:
+            warn(f"X has the columns {names}, but the first counts as the user: swap them")
         ratings = check_ratings(y, len(users))
         rows, groups = (items, users) if by_item else (users, items)
         n_groups = int(groups.max()) + 1
@@ -111,6 +115,11 @@ class RatingTable:
         Items that the fit did not see are left out."""
         if isinstance(given, Mapping):
             ids, ratings = list(given), [self._checked_rating(*pair) for pair in given.items()]
+        elif hasattr(given, "columns"):
+            raise ValueError(
+                f"history must be a mapping or a list of items, got a {type(given).__name__}: "
+                "pass dict(zip(items, ratings))"
+            )
         elif hasattr(given, "keys"):
             raise ValueError(
                 f"history is a {type(given).__name__}, whose values could be items or ratings: "
@@ -158,6 +167,16 @@ class Numbering:
                 f"counts as an unknown {self.name}: convert the ids"
             )
         return np.array([self.number_of.get(key, UNKNOWN) for key in ids], np.int64)
+
+    def numbers_of_many(self, ids: list[Any], argument: str) -> np.ndarray:
+        """Also warns if none of many ids is known."""
+        numbers = self.numbers(ids, argument)
+        if np.all(numbers == UNKNOWN) and len(set(ids)) >= MANY_IDS and self.has_kinds_of(ids):
+            warn(
+                f"the fit saw no {self.name} of {argument}, such as {ids[0]!r}, so each counts as "
+                f"a typical one. Its own {self.name}s are like {self.example!r}"
+            )
+        return numbers
 
     def has_kinds_of(self, ids: list[Any]) -> bool:
         return set(map(_kind, set(map(type, ids)))) <= {_kind(type(self.example))}

@@ -95,6 +95,14 @@ class Table:
                 is_hole = cells.is_missing
             elif column.kind == REAL:
                 cells = replace(cells, values=own)
+            if (
+                column.kind == CATEGORICAL
+                and (new := cells.values[is_hole & ~cells.is_missing]).size
+            ):
+                warn(
+                    f"{cells.title} has {len(new)} values that the fit did not see, such as "
+                    f"{new.tolist()[0]!r}. They are replaced, as if they were missing"
+                )
             dtype = column.dtype if frame.library == self.library else None
             columns.append(cells.filled(is_hole, values, dtype))
         library = self.library if self.library == "numpy" else frame.library

@@ -15,6 +15,7 @@ from .report import Figure
 FEWEST_ROWS, MOST_ROWS = 10, 2000
 MOST_COLUMNS = 800  # those that vary most, for all that takes columns in pairs
 N_CLUSTERS = 6
+STRONG, LEAST_KEPT = 4, 0.5  # standard errors of a covariance; the share that samples must have
 
 
 def rows_to_compare(X: Any, rng: np.random.Generator) -> np.ndarray:
@@ -76,7 +77,26 @@ class Likeness:
                 "cluster_gap": self._cluster_gap(),
                 "cluster_share": self._cluster_share(),
                 "novelty": self._novelty(),
-            }
+            } | self.strong_pairs()
+
+    def strong_pairs(self) -> dict[str, Figure]:
+        """The share of the rows' clearest covariances that the samples have, if there are any.
+
+        A few such pairs vanish in a correlation over all. One half of the rows picks them, and the
+        other measures them.
+        """
+        sets = *np.array_split(self.rows, 2), self.samples
+        picking, *compared = (x - x.mean(axis=0) for x in sets)
+        with threadpool_limits(1):
+            covariances = picking.T @ picking / len(picking)
+            deviations = picking.std(axis=0)
+            errors = np.outer(deviations, deviations) / np.sqrt(len(picking))
+            weights = covariances * (self.pairs & (np.abs(covariances) > STRONG * errors))
+            own, drawn = (np.sum((x @ weights) * x, axis=1) for x in compared)
+        if own.mean() <= STRONG * own.std() / np.sqrt(len(own)):
+            return {}
+        chance = 3 * np.sqrt(LEAST_KEPT**2 * own.var() / len(own) + drawn.var() / len(drawn))
+        return {"strong_pairs": Figure(drawn.mean() / own.mean(), LEAST_KEPT - chance / own.mean())}
 
     def pictures(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """What `plot.diagnosis` draws, of the data and of the samples."""

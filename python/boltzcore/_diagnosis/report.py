@@ -98,6 +98,7 @@ STUCK_REMEDY = (
     "samples to start from."
 )
 COPIES = "The model is overfitted, and copies its rows"
+WEAK = "The model couples its columns more weakly than the data does"
 STUCK = "The chains do not cross between modes"
 _SIGNS = {
     "The model has a false mode, with more mass than the data gives it": {
@@ -114,6 +115,7 @@ _SIGNS = {
         "mean_error": "their means are {:.2f} deviations off",
         "covariance_r": "their covariances correlate only {:.2f} with its",
     },
+    WEAK: {"strong_pairs": "the samples have only {:.0%} of its clearest covariances"},
     COPIES: {
         "novelty": "samples are only {:.2f} as far from the rows as those are from each other"
     },

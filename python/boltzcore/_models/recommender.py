@@ -44,8 +44,8 @@ class RBMRecommender(Saveable, RegressorMixin, BaseEstimator):
     n_components : int
         Hidden units of the `SoftmaxRBM`. The `BernoulliRBM` has four times as many.
     axis : {"item", "user"}
-        Whose vector of ratings is one row of the `SoftmaxRBM`. The rows of the `BernoulliRBM` are
-        always the side with more ids.
+        Whose vector of ratings is one row of the `SoftmaxRBM`. Choose the side with more ids, which
+        the rows of the `BernoulliRBM` always are.
     n_iter : "auto" or int
         Epochs of each RBM. For the `BernoulliRBM`, "auto" is the number that ranks held-out clicks
         best.
@@ -130,8 +130,8 @@ class RBMRecommender(Saveable, RegressorMixin, BaseEstimator):
         table, (user_ids, item_ids) = self._table, id_columns(X)
         if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
             validate_data(self, X, reset=False, skip_check_array=True)
-        users = table.users.numbers(user_ids.tolist(), "the first column of X")
-        items = table.items.numbers(item_ids.tolist(), "the second column of X")
+        users = table.users.numbers_of_many(user_ids.tolist(), "the first column of X")
+        items = table.items.numbers_of_many(item_ids.tolist(), "the second column of X")
         if table.holds_clicks:
             return np.full(len(users), table.levels[0])
         return ByRating(rbm_of(self.rbm_).network, table).predict(users, items, self._threads)
@@ -176,7 +176,8 @@ class RBMRecommender(Saveable, RegressorMixin, BaseEstimator):
         self, users: Iterable[Any], n: int = 10, *, by: str = "auto"
     ) -> list[np.ndarray]:
         """What `recommend` gives for each of these users, in one threaded call."""
-        numbers = self._table.users.numbers(id_list(users, "users", "a list of ids"), "users")
+        ids = id_list(users, "users", "a list of ids")
+        numbers = self._table.users.numbers_of_many(ids, "users")
         return self._lists(numbers, check_int("n", n), by)
 
     def _lists(self, users: np.ndarray, n: int, by: str) -> list[np.ndarray]:

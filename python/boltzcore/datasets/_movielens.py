@@ -92,7 +92,8 @@ class _Layout:
         except (ValueError, IndexError, ArithmeticError):
             raise ValueError(
                 "expected an integer userId, an integer movieId and a finite rating, without "
-                "separators of thousands, or (as the first line) those names"
+                "separators of thousands, or (as the first line) those names. For ids that are "
+                "text, read the file with pandas and pass its columns to fit"
             ) from None
 
     def holds_rating(self, line: str) -> bool:
