@@ -60,6 +60,7 @@ def line(name, part, seed):
             model.log_partition(method, X=train, n_runs=32, n_temperatures=10_000).value
             for method in ("ais", "reverse_ais")
         )
+    high = max(high, -model.free_energy(train).min())  # one row alone bounds log Z
     likelihood = model.log_likelihood(held_out, high).mean()
     activity = samples.mean() / train.mean()
     clusters = KMeans(6, n_init=2, random_state=0).fit(train[:5000])

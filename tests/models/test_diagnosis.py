@@ -168,3 +168,16 @@ def test_one_missed_pair_is_found_among_many_independent_columns():
     rows[:, 1] = rows[:, 0]
     (problem,) = independent.diagnose(rows, **QUICK).problems
     assert "more weakly" in problem
+
+
+def test_a_row_that_outweighs_the_rest_of_the_model_is_reported():
+    rows = np.random.default_rng(0).random((100, 200)) < 0.01
+    rows[0] = np.arange(200) < 40
+    weights = np.zeros((30, 200))
+    weights[:, :40] = 2  # a mode that needs most of those 40 bits at once
+    model = bc.BernoulliRBM.from_parameters(weights, np.full(200, -5), np.full(30, -70))
+    with pytest.warns(ConvergenceWarning, match=r"One training row has e\^\d\d times the mass"):
+        model.set_params(warm_start=True, n_iter=30, learning_rate=1e-6).fit(rows)
+    log_z = model.log_partition("ais", n_temperatures=100)
+    with pytest.warns(ConvergenceWarning, match="log Z is too low: row 0 alone"):
+        model.log_likelihood(rows, log_z)

@@ -5,13 +5,15 @@ from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn.exceptions import ConvergenceWarning
 
 from .. import _core
 from .._checks import check_choice
 from .._data.matrix import view
 from .._memory import check_memory
+from .._warnings import warn
 from . import holes, sampling
-from .estimates import METHODS, LogPartition, checked, cross_checked, log_mean
+from .estimates import METHODS, MOST_GAP, LogPartition, checked, cross_checked, log_mean
 from .inference import energies, energy_offset
 from .network import Network
 from .rows import Rows
@@ -21,6 +23,7 @@ QUICK_WORK = 32
 LONGEST_WORK = 41
 BYTES_PER_RUN = 48  # its weight, and the arrays that average the weights
 N_SEARCH_ROWS, N_SEARCH_SWEEPS = 1000, 20  # in search of the heaviest state
+MOST_EXCESS = 3.0
 
 
 def log_partition(
@@ -104,14 +107,48 @@ def anneal(
 def heaviest_state(network: Network, rows: Rows | None, seed: int, n_threads: int) -> float:
     """A lower bound on log Z. It finds a narrow mode that annealing passes by, from chains that
     each start with one hidden unit on, or from one of the `rows`."""
-    if not all(np.isfinite(units.log2_states()) for units in network.feature_units):
-        return -np.inf  # a state's weight is then a density, which bounds nothing
+    if not _is_discrete(network):
+        return -np.inf
     H = sp.eye_array(network.n_hidden, format="csr", dtype=np.float32)
     starts = [view(sampling.sample_visible(network, view(H), seed, n_threads))]
     if rows:
         starts.append(rows.evenly_spaced(N_SEARCH_ROWS).gathered(n_threads).matrix)
     ends = (sampling.gibbs(network, V, N_SEARCH_SWEEPS, seed, n_threads) for V in starts)
     return float(-min(energies(network, view(V), None, n_threads).min() for V in ends))
+
+
+def excess_of_heaviest_row(network: Network, rows: Rows, seed: int, n_threads: int) -> float:
+    """The log of its weight over the mass that annealing finds, or that the other rows imply.
+
+    Short runs underestimate that mass, so longer ones follow only while the excess is large.
+    """
+    if not _is_discrete(network):
+        return -np.inf
+    rows = rows.evenly_spaced(N_SEARCH_ROWS).gathered(n_threads)
+    log_weights = -energies(network, rows, None, n_threads)
+    _, kinds, counts = np.unique(log_weights, return_inverse=True, return_counts=True)
+    implied = np.median(log_weights - np.log(counts[kinds] / len(kinds)))
+    excess = log_weights.max() - implied
+    for n_runs, n_temperatures in (8, 100), (32, 3000):
+        if excess > MOST_EXCESS:
+            found = anneal(network, None, n_runs, n_temperatures, seed, n_threads)
+            excess = log_weights.max() - max(implied, found.value)
+    return float(excess)
+
+
+def check_log_probabilities(network: Network, values: np.ndarray) -> None:
+    if _is_discrete(network) and values.max() > MOST_GAP:
+        warn(
+            f"log Z is too low: row {values.argmax()} alone would have the log-probability "
+            f"{values.max():.1f}, so all of these are at least that much too high. If the row is "
+            "one that the units can produce, pass log_z=log_partition(X=X)",
+            ConvergenceWarning,
+        )
+
+
+def _is_discrete(network: Network) -> bool:
+    """Otherwise a state's weight is a density, which bounds nothing."""
+    return all(np.isfinite(units.log2_states()) for units in network.feature_units)
 
 
 def _offset(network: Network) -> float:

@@ -13,7 +13,7 @@ from .._data.matrix import Matrix, MatrixLike, check_matrix, view
 from .._diagnosis.report import Diagnosis
 from .._engine import holes, inference, sampling
 from .._engine.estimates import LogPartition
-from .._engine.likelihood import log_partition
+from .._engine.likelihood import check_log_probabilities, log_partition
 from .._engine.network import Network
 from .._engine.parameters import VISIBLE_BIAS, WEIGHTS, check_parameters
 from .._engine.rows import Rows
@@ -320,7 +320,10 @@ class RBM(Estimator):
         rows = whole_rows(self, X)
         log_z = self.log_partition() if log_z is None else log_z
         value = log_z.value if isinstance(log_z, LogPartition) else check_real("log_z", log_z)
-        return -inference.energies(self._network, rows, None, self._threads) - value
+        values = -inference.energies(self._network, rows, None, self._threads) - value
+        if isinstance(log_z, LogPartition):  # a plain number may be 0, for unnormalised scores
+            check_log_probabilities(self._network, values)
+        return values
 
     @property
     def _network(self) -> Network:

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._diagnosis.report import Figure, overfitted, unstable
-from .._engine import holes, inference
+from .._engine import holes, inference, likelihood
 from .._engine.rows import Rows
 from .._progress import progress_bar
 from .._warnings import warn
@@ -19,8 +19,10 @@ from .plan import Plan
 from .stage import Progress, Stage, Watcher
 from .state import FittedRBM
 from .stopping import Validation
+from .streams import SCORES
 
 N_CHECKED_ROWS = 32
+MANY_EPOCHS = 30  # in which a model can learn a row by heart
 SLACK = 0.15  # what random weights may cost a model that has hardly been trained
 
 
@@ -31,6 +33,8 @@ def rbm_stage(name: str, rbm: FittedRBM, plan: Plan, train: Rows, validation: Ro
     # Watchers end in reverse order, so the checks see the epoch that was kept.
     if not rbm.network.n_classes:
         watchers.append(ConstantFeatures(rbm, plan, train))
+    if not (rbm.network.n_classes or arguments.is_lower_layer or arguments.algorithm == "cd"):
+        watchers.append(HeavyRow(rbm, plan, train))
     if not arguments.is_led_by_labels:
         watchers.append(Collapse(rbm, plan, train, validation))
     if validation:
@@ -128,6 +132,29 @@ class ConstantFeatures(Watcher):
             seen = inference.reconstruct(self.rbm.network, sample, n_threads)
             if seen.var(axis=0).sum() < variance / 100:
                 warn(f"the hidden units came out nearly the same for every row. {cause}")
+
+
+class HeavyRow(Watcher):
+    """Warns if a row has become a narrow mode that outweighs all else. No chain enters or leaves
+    such a mode, so the steps never learn its weight."""
+
+    def __init__(self, rbm: FittedRBM, plan: Plan, rows: Rows) -> None:
+        self.rbm, self.plan, self.rows = rbm, plan, rows
+
+    def __exit__(self, error_type: type | None, *details: Any) -> None:
+        rbm, rows, n_threads = self.rbm, self.rows.whole(), self.plan.arguments.n_threads
+        are_states = rows and not rows.has_unknown and not auto.is_out_of_range(self.plan.profiles)
+        if error_type is not None or rbm.n_iter < MANY_EPOCHS or not are_states:
+            return
+        seed = rbm.streams.fixed(SCORES)
+        excess = likelihood.excess_of_heaviest_row(rbm.network, rows, seed, n_threads)
+        if excess > likelihood.MOST_EXCESS:
+            warn(
+                f"One training row has e^{excess:.0f} times the mass of all the rest of the model. "
+                "Its samples do not show this, and its log-likelihoods may come out that much too "
+                "high. Fit with fewer hidden units, or on more rows.",
+                ConvergenceWarning,
+            )
 
 
 class ProgressBar(Watcher):
