@@ -70,15 +70,19 @@ class WithoutGil {
   }
 
  private:
-  // At its exit, Python ends a daemon thread here by unwinding it, which would abort the process.
+  // At its exit, Python ends a daemon thread that asks for the GIL by unwinding it, which would
+  // abort the process. So such a thread waits here instead.
   void retake() {
     try {
-      PyEval_RestoreThread(std::exchange(state_, nullptr));
-    } catch (...) {
-      for (;;) pause();
+      if (Py_IsInitialized() || began_at_exit_) {
+        return PyEval_RestoreThread(std::exchange(state_, nullptr));
+      }
+    } catch (...) {  // the exit began while it was asking
     }
+    for (;;) pause();
   }
 
+  const bool began_at_exit_ = !Py_IsInitialized();  // as in the main thread's __del__
   PyThreadState* state_;
 };
 
