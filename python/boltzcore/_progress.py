@@ -22,6 +22,7 @@ class _Lines(tqdm.tqdm):
     def __init__(self, **options: Any) -> None:
         self._next_line = FIRST_LINE_SECONDS
         super().__init__(leave=False, ascii=True, **options)
+        self.ncols = None  # a terminal's width would cut the lines short
 
     def display(self, msg: str | None = None, pos: int | None = None) -> bool:
         elapsed, is_closing = self.format_dict["elapsed"], msg == ""

@@ -85,9 +85,7 @@ def fit(
         unit = 1.0 if weights is None else visit_weight(weights)
         weights = None if weights is None else weights / unit
         first = 0 if weights is None else int(np.argmax(weights > 0))
-        (first_rows,) = cluster.compute(
-            [delayed(shares.first_rows)(X[first : first + _N_FIRST_ROWS])]
-        )
+        (first_rows,) = cluster.compute([_rows_between(X, first, first + _N_FIRST_ROWS)])
         units = units_to_train(estimator, first_rows, [], is_warm=is_warm)
         reading = shares.Reading(
             units, marginalizes(estimator), getattr(estimator, "unlabeled", None)
@@ -126,6 +124,14 @@ def _row_weights(
     totals = np.bincount(numbers, weights[has_label])
     weights[has_label] *= class_weights(estimator.class_weight, classes, totals)[numbers]
     return check_sample_weight(weights, n_rows)
+
+
+def _rows_between(X: da.Array, first: int, end: int) -> Any:
+    bounds = np.cumsum([0, *X.chunks[0]])
+    starts, ends = np.maximum(bounds[:-1], first), np.minimum(bounds[1:], end)
+    numbers = np.flatnonzero(starts < ends)
+    slices = [slice(starts[k] - bounds[k], ends[k] - bounds[k]) for k in numbers]
+    return delayed(shares.rows_of_blocks)(list(X.to_delayed().ravel()[numbers]), slices)
 
 
 def _row_blocks(X: da.Array) -> da.Array:

@@ -62,10 +62,14 @@ class Summary:
         )
 
 
-def first_rows(X: Any) -> Any:
-    X = check_matrix(X.to_scipy_sparse() if hasattr(X, "to_scipy_sparse") else X)
-    view(X)
-    return X
+def rows_of_blocks(blocks: list[Any], slices: list[slice]) -> Any:
+    """Dask itself cannot slice or join every kind of sparse block."""
+    parts = []
+    for block, rows in zip(blocks, slices, strict=True):
+        X = check_matrix(block.to_scipy_sparse() if hasattr(block, "to_scipy_sparse") else block)
+        view(X)
+        parts.append(X[rows])
+    return stack(parts)
 
 
 def collect(
