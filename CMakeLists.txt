@@ -18,7 +18,7 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each target as one file")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
-find_package(OpenMP)  # without it, the same team of threads starts from std::thread
+find_package(OpenMP)  # optional: it says how many threads may run, and where
 find_package(Threads REQUIRED)
 if(BOLTZCORE_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)

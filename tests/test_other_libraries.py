@@ -70,6 +70,20 @@ print(work())
     assert python(code, runtime) == [work()]
 
 
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="lists threads in /proc")
+@pytest.mark.skipif(not _core.system.openmp_limit(), reason="needs a build with OpenMP")
+def test_workers_do_not_share_the_one_core_that_openmp_binds_their_caller_to(monkeypatch):
+    monkeypatch.setenv("OMP_PROC_BIND", "true")
+    monkeypatch.setenv("OMP_PLACES", "threads")
+    code = """
+import os
+from test_other_libraries import work
+work()
+print(max(len(os.sched_getaffinity(int(thread))) for thread in os.listdir("/proc/self/task")))
+"""
+    assert python(code) == [str(len(os.sched_getaffinity(0)))]
+
+
 def test_the_interpreter_may_exit_while_a_daemon_thread_is_in_the_core():
     code = """
 import threading, time

@@ -6,7 +6,6 @@
 #include <chrono>
 #include <exception>
 #include <memory>
-#include <system_error>
 #include <thread>
 
 #include "core/simd.hpp"
@@ -33,20 +32,39 @@ bool wait_for(Done done, std::chrono::microseconds patience = std::chrono::hours
   return true;
 }
 
+// OMP_PROC_BIND ties a thread to one place, which those that it starts would have to share.
+void allow_all_places([[maybe_unused]] std::thread& thread) {
+#if defined(_OPENMP) && defined(__linux__)
+  if (omp_get_proc_bind() == omp_proc_bind_false) return;
+  cpu_set_t allowed{};
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> cores(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, cores.data());
+    for (int core : cores) CPU_SET(core, &allowed);
+  }
+  pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
+#endif
+}
+
 // Worker 0, the thread that made the team, leads: it opens a loop, works on it, and closes it when
 // no task is left. It waits only for workers that have joined in, so one that has lost its core
 // holds nobody up.
 class Team {
  public:
-  // The other workers start from a new thread. OpenMP keeps its threads for the one that opened
-  // their region, and in a forked child it would wait for those of the parent, whoever used them.
-  explicit Team(int size) : shares_(size), host_([this] { host(); }) {}
+  // The others are plain threads: an OpenMP region can hang in a forked child, if any library
+  // opened one in the parent.
+  explicit Team(int size) : shares_(size) {
+    try {
+      for (int worker = 1; worker < size; ++worker)
+        allow_all_places(others_.emplace_back([=, this] { serve(worker); }));
+    } catch (const std::exception&) {  // fewer workers give the same results
+    }
+  }
 
   ~Team() {
     is_dismissed_ = true;
-    is_dismissed_.notify_all();
     announce(turn_ + 2);
-    host_.join();
+    for (std::thread& other : others_) other.join();
   }
 
   int size() const { return int(shares_.size()); }
@@ -65,29 +83,6 @@ class Team {
   }
 
  private:
-#ifdef _OPENMP
-  // The region's first thread stands in for the leader, whose place under OMP_PROC_BIND it has.
-  void host() {
-#pragma omp parallel num_threads(size())
-    if (const int worker = omp_get_thread_num()) {
-      serve(worker);
-    } else {
-      is_dismissed_.wait(false);
-    }
-  }
-#else
-  void host() {
-    std::vector<std::thread> others;
-    try {
-      for (int worker = 2; worker < size(); ++worker)
-        others.emplace_back([=, this] { serve(worker); });
-    } catch (const std::system_error&) {  // fewer workers give the same results
-    }
-    serve(1);
-    for (std::thread& other : others) other.join();
-  }
-#endif
-
   void serve(int worker) {
     const FlushSubnormals flush;
     for (uint32_t seen = turn_; !is_dismissed_; seen = next_turn(seen)) {
@@ -138,9 +133,9 @@ class Team {
   Loop loop_{};
   std::atomic<bool> failed_ = false;
   std::exception_ptr error_;
-  std::atomic<int> is_dismissed_ = false;
+  std::atomic<bool> is_dismissed_ = false;
   alignas(128) std::atomic<int> n_working_ = 0, n_asleep_ = 0;
-  std::thread host_;  // last, since it starts at once
+  std::vector<std::thread> others_;
 };
 
 // Each calling thread keeps its team for later calls. A forked child has none of its threads.
