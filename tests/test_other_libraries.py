@@ -41,6 +41,16 @@ def python(code, *arguments):
     return subprocess.check_output(command, **options).split()
 
 
+def openmp_of_the_core():
+    """The file of the runtime that the core links. scikit-learn may bring another."""
+
+    def copy_in(library):
+        return ctypes.cast(ctypes.CDLL(library).omp_get_max_threads, ctypes.c_void_p).value
+
+    runtimes = [pool["filepath"] for pool in threadpool_info() if pool["user_api"] == "openmp"]
+    return next(path for path in runtimes if copy_in(path) == copy_in(_core._module.__file__))
+
+
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_child_forked_after_threaded_work_gives_the_same_results():
     expected = work()
@@ -51,12 +61,6 @@ def test_a_child_forked_after_threaded_work_gives_the_same_results():
 @pytest.mark.skipif(not _core.system.openmp_limit(), reason="needs a build with OpenMP")
 def test_a_child_forked_after_another_library_used_openmp_may_import_boltzcore():
     """The parent opens a region in the very runtime that the core links, as PyTorch can."""
-
-    def copy_in(library):
-        return ctypes.cast(ctypes.CDLL(library).omp_get_max_threads, ctypes.c_void_p).value
-
-    runtimes = [pool["filepath"] for pool in threadpool_info() if pool["user_api"] == "openmp"]
-    runtime = next(path for path in runtimes if copy_in(path) == copy_in(_core._module.__file__))
     code = """
 import ctypes, os, signal, sys
 nothing = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
@@ -67,7 +71,7 @@ signal.alarm(120)
 from test_other_libraries import work
 print(work())
 """
-    assert python(code, runtime) == [work()]
+    assert python(code, openmp_of_the_core()) == [work()]
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="lists threads in /proc")
@@ -76,12 +80,13 @@ def test_workers_do_not_share_the_one_core_that_openmp_binds_their_caller_to(mon
     monkeypatch.setenv("OMP_PROC_BIND", "true")
     monkeypatch.setenv("OMP_PLACES", "threads")
     code = """
-import os
+import ctypes, os, sys
+ctypes.CDLL(sys.argv[1]).omp_get_num_places()  # the first runtime to start sees all the cores
 from test_other_libraries import work
 work()
 print(max(len(os.sched_getaffinity(int(thread))) for thread in os.listdir("/proc/self/task")))
 """
-    assert python(code) == [str(len(os.sched_getaffinity(0)))]
+    assert python(code, openmp_of_the_core()) == [str(len(os.sched_getaffinity(0)))]
 
 
 def test_the_interpreter_may_exit_while_a_daemon_thread_is_in_the_core():
