@@ -59,8 +59,10 @@ def test_a_child_forked_after_threaded_work_gives_the_same_results():
 
 
 @pytest.mark.skipif(not _core.system.openmp_limit(), reason="needs a build with OpenMP")
-def test_a_child_forked_after_another_library_used_openmp_may_import_boltzcore():
+def test_a_child_forked_after_another_library_used_openmp_may_import_boltzcore(monkeypatch):
     """The parent opens a region in the very runtime that the core links, as PyTorch can."""
+    # scikit-learn set this here. With it, LLVM's runtime can hang at the exit of any such child.
+    monkeypatch.delenv("KMP_INIT_AT_FORK", raising=False)
     code = """
 import ctypes, os, signal, sys
 nothing = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
