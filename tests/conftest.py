@@ -1,5 +1,6 @@
 import os
 import signal
+import warnings
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if any(item.path.match(pattern) for pattern in KERNEL_TESTS):
             item.add_marker("kernels")
+
+
+@pytest.fixture(autouse=True)
+def allow_stray_sockets():
+    """Dask leaves some to the garbage collector, which may run in a test that forbids warnings."""
+    warnings.filterwarnings("ignore", "unclosed (<socket|transport)", ResourceWarning)
 
 
 @pytest.fixture(scope="session")
